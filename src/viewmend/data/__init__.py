@@ -1,0 +1,1 @@
+"""Several tables about the same samples: the container, its checks and its limits."""

@@ -1,0 +1,1 @@
+"""Split an embedding into groups, and choose their number."""

@@ -1,0 +1,1 @@
+"""Network blocks and losses: tensors in, tensors out."""

@@ -1,0 +1,1 @@
+"""Tell sound rows from bad ones, and rebuild the bad ones."""

@@ -1,0 +1,165 @@
+"""CSV, TSV and other delimited text, plain or gzipped. The first rows settle how to parse; pandas parses."""
+
+import csv
+import gzip
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+from charset_normalizer import from_bytes
+
+from viewmend.errors import InputError
+from viewmend.io.contents import Contents, stem, uncompressed
+from viewmend.io.layout import PROBED_COLUMNS, Cells, find_layout
+from viewmend.io.options import Options, hint
+from viewmend.io.roles import reserved_columns
+from viewmend.io.tables import Table, add_table
+from viewmend.io.vocabulary import MISSING, NUMBER
+
+_ENCODINGS = ["utf_16", "utf_8", "cp1252"]
+_DELIMITERS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}
+_SAMPLE_BYTES = 2**20
+_HEAD_LINES, _HEAD_CHARACTERS = 200, 2**16
+_EXACT_BYTES = 2**23
+"""Up to this size a number is parsed to its last bit; beyond it, twice as fast, to about 13 digits."""
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """A text file whose encoding and delimiter are known. A space stands for any run of white space."""
+
+    path: Path
+    encoding: str
+    delimiter: str
+
+    def open(self) -> IO[str]:
+        return open_file(self.path, "rt", self.encoding)
+
+    def split(self, lines: Iterable[str]) -> Iterator[list[str]]:
+        """The cells of each row, without outer spaces."""
+        if self.delimiter == " ":
+            lines = (line.replace("\t", " ").strip() for line in lines)
+        rows = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
+        return (list(map(str.strip, row)) for row in rows)
+
+
+def open_file(path: Path, mode: str, encoding: str | None = None) -> Any:
+    """Open a file that may be gzipped."""
+    return (open if uncompressed(path) == path else gzip.open)(path, mode, encoding=encoding)
+
+
+def sniff(path: Path, options: Options, contents: Contents) -> tuple[TextFile, list[str]]:
+    """Settle the encoding and the delimiter; also return the first lines."""
+    encoding = options.encoding or _find_encoding(path, contents)
+    head: list[str] = []
+    with open_file(path, "rt", encoding) as stream:
+        head += islice(stream, options.skip_rows or 0)
+        size = 0
+        for count, line in enumerate(islice(stream, _HEAD_LINES)):
+            head.append(line)
+            size += len(line)
+            if size > _HEAD_CHARACTERS and count >= 6:
+                break
+    if any("\0" in line for line in head):
+        raise InputError(f"{path} is not a text file. If it is, name its {hint('encoding')}.")
+    if options.delimiter:
+        named = {name: mark for mark, name in _DELIMITERS.items()} | {r"\t": "\t"}
+        return TextFile(path, encoding, named.get(options.delimiter, options.delimiter)), head
+    text = _find_delimiter(path, encoding, head[options.skip_rows or 0 :])
+    if text.delimiter != {".tsv": "\t"}.get(uncompressed(path).suffix.lower(), ","):
+        contents.note(
+            path, f"split at each {_DELIMITERS[text.delimiter]}; override with {hint('delimiter')}."
+        )
+    return text, head
+
+
+def _find_encoding(path: Path, contents: Contents) -> str:
+    with open_file(path, "rb") as stream:
+        sample = stream.read(_SAMPLE_BYTES)
+        sample += b"" if b"\0" in sample else stream.readline(_SAMPLE_BYTES)  # end on a whole character
+    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=np.inf, preemptive_behaviour=False)
+    possible = {name for match in matches for name in match.could_be_from_charset}
+    encoding = next((name for name in _ENCODINGS if name in possible), "utf_8")
+    if encoding == "utf_8":
+        return "utf-8-sig"
+    contents.note(path, f"decoded as {encoding}; override with {hint('encoding')}.")
+    return encoding
+
+
+def _find_delimiter(path: Path, encoding: str, head: list[str]) -> TextFile:
+    """Of the marks that cut most lines into several cells, the one that leaves the most numbers."""
+    lines = [line[:2000] for line in head if line.strip()][-20:]
+    spaces_unlikely = uncompressed(path).suffix.lower() in (".csv", ".tsv")
+
+    def score(text: TextFile) -> float:
+        rows = [row for line in lines for row in text.split([line]) if len(row) > 1]
+        if 2 * len(rows) <= len(lines):
+            return -2 + (text.delimiter == ",") / 2
+        cells = [cell for row in rows for cell in row[1:PROBED_COLUMNS]]
+        share = sum(cell in MISSING or bool(NUMBER.fullmatch(cell)) for cell in cells) / len(cells)
+        if text.delimiter == " " and spaces_unlikely:
+            return -1 if share > 0.6 else -2
+        return round(share, 1)
+
+    return max((TextFile(path, encoding, mark) for mark in _DELIMITERS), key=score)
+
+
+def read_cells(path: Path, options: Options, contents: Contents) -> Cells:
+    """Every cell as text, for files of names or labels."""
+    text, _ = sniff(path, options, contents)
+    with text.open() as stream:
+        return list(text.split(stream))
+
+
+def read_delimited(path: Path, options: Options, contents: Contents) -> None:
+    """Add a text file's table."""
+    text, head = sniff(path, options, contents)
+    rows = [next(text.split([line])) for line in head]
+    layout = find_layout(rows, str(path), options, contents, text.delimiter)
+    body = rows[layout.start :]
+    width = max(map(len, [layout.names or [], *body]))
+    with text.open() as stream, warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        for _ in range(layout.start):
+            stream.readline()
+        frame = pd.read_csv(
+            stream,
+            sep=r"\s+" if text.delimiter == " " else text.delimiter,
+            header=None,
+            names=range(width),
+            index_col=False,
+            converters=dict.fromkeys(_text_columns(layout.names, body, options), str),
+            decimal=layout.decimal,
+            na_values=[*MISSING, *options.missing_values],
+            keep_default_na=False,
+            skipinitialspace=True,
+            float_precision="round_trip" if path.stat().st_size < _EXACT_BYTES else None,
+            low_memory=width < 1000,
+        )
+    needed = next(j + 1 for j in reversed(range(width)) if any(any(row[j : j + 1]) for row in body))
+    if frame[needed - 1].isna().any():
+        _refuse_short_lines(text, layout.start, needed)
+    add_table(Table(stem(path), str(path), frame, layout.names, layout.decimal), options, contents)
+
+
+def _text_columns(names: list[str] | None, body: Cells, options: Options) -> list[int]:
+    """The columns to keep as written, since 007 and NA may be IDs."""
+    first = [row[0] for row in body if row and row[0]]
+    measured = any(NUMBER.fullmatch(cell) and not cell.isalnum() for cell in first)
+    return reserved_columns(names, max(map(len, body)), options, first=not measured)
+
+
+def _refuse_short_lines(text: TextFile, start: int, needed: int) -> None:
+    """pandas pads a short line with missing values, which would hide a cut-off file or shifted cells."""
+    with text.open() as stream:
+        for number, line in islice(enumerate(stream, 1), start, None):
+            count = len(line.split()) if text.delimiter == " " else line.count(text.delimiter) + 1
+            if count < needed and line.strip(text.delimiter + " \t\n") and '"' not in line:
+                raise InputError(
+                    f"{text.path}, line {number:,} has {count:,} field(s) where the table has {needed:,}: "
+                    f"{line.strip()[:40]!r}. Complete or remove that line."
+                )

@@ -1,0 +1,161 @@
+"""Find the header and the block of numbers in the first rows of a text file or a sheet."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median_low
+
+from viewmend.errors import InputError
+from viewmend.io.contents import Contents
+from viewmend.io.options import Options, hint, switch
+from viewmend.io.vocabulary import FEATURE_NAME, ID_NAME, MISSING, NUMBER
+
+PROBED_COLUMNS = 200
+_COMMA_DECIMAL = re.compile(r"[-+−]?\d*,\d+([eE][-+]?\d+)?")
+_POINT_DECIMAL = re.compile(r"[-+−]?\d*\.\d+([eE][-+]?\d+)?")
+_GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
+
+Cells = list[list[str]]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a table's data starts, what its columns are called and how its numbers are written."""
+
+    start: int
+    names: list[str] | None
+    decimal: str
+
+
+def find_layout(
+    rows: Cells, source: str, options: Options, contents: Contents, delimiter: str = ""
+) -> Layout:
+    """Read the layout from the first rows, whose cells are text without outer spaces."""
+    missing = MISSING.union(options.missing_values)
+    probed = {i: row[:PROBED_COLUMNS] for i, row in enumerate(rows) if i >= (options.skip_rows or 0)}
+    filled = {i: row for i, row in probed.items() if any(row)}
+    if not filled:
+        raise InputError(f"{source} is empty.")
+    header, start = _find_header(filled, missing, options)
+    top = start if header is None else header
+    if options.skip_rows is None and top > min(filled):
+        contents.note(source, f"skipped {top} row(s) above the table; override with {hint('skip_rows')}.")
+    if header is None:
+        if options.header is None:
+            contents.note(source, f"found no header; override with {switch('header', True)}.")
+        while start > (options.skip_rows or 0) and len(rows[start - 1]) > 1 and not any(rows[start - 1]):
+            start -= 1
+    elif _is_units(filled.get(start, []), missing):
+        contents.note(source, f"skipped row {start + 1}, which holds units and no sample.")
+        start += 1
+    body = [rows[i] for i in filled if i >= start]
+    if not body:
+        raise InputError(f"{source} has a header but no rows of data.")
+    names = None if header is None else _names(rows[header], body)
+    return Layout(start, names, _decimal_mark(body, source, options, contents, delimiter))
+
+
+def numeric_columns(rows: Cells) -> list[int]:
+    """The columns in which at least half of the filled cells are numbers."""
+    votes: Counter[int] = Counter()
+    for row in rows:
+        for j, cell in enumerate(row[:PROBED_COLUMNS]):
+            if cell not in MISSING:
+                votes[j] += 1 if NUMBER.fullmatch(cell) else -1
+    return sorted(j for j, vote in votes.items() if vote >= 0)
+
+
+def _find_header(
+    rows: dict[int, list[str]], missing: frozenset[str], options: Options
+) -> tuple[int | None, int]:
+    """The header's row, if there is one, and the row that the data starts from."""
+    first = min(rows)
+    if options.skip_rows is not None and options.header is not None:
+        return (first, first + 1) if options.header else (None, first)
+    lower = list(rows.values())[len(rows) // 2 :]
+    columns = numeric_columns(lower) or range(max(map(len, lower)))
+    usual = median_low(sum(map(bool, row)) for row in lower)
+
+    def is_data(row: list[str]) -> bool:
+        cells = [row[j] for j in columns if j < len(row) and row[j]]
+        return 2 * sum(cell in missing or bool(NUMBER.fullmatch(cell)) for cell in cells) > len(cells)
+
+    full = next((i for i, row in rows.items() if is_data(row) and sum(map(bool, row)) >= usual), None)
+    if full is None:
+        return (None, first) if options.header is False else (first, first + 1)
+    above = [i for i in rows if i < full and (options.skip_rows is None or i == first)]
+    worded = [i for i in above if not is_data(rows[i]) and 2 * sum(map(bool, rows[i])) >= usual]
+    if worded and options.header is not False:
+        # A title or a row of group names has fewer different words than the header.
+        header = max(worded, key=lambda i: (len({*rows[i]} - {""}), i + 1 in rows, -i))
+        if len({*rows[header]} - {""}) > 1 or usual <= 2 or options.skip_rows is not None:
+            return header, header + 1
+    start = first if options.skip_rows is not None else next(i for i, row in rows.items() if is_data(row))
+    below = [row for i, row in rows.items() if i > start]
+    if options.header or (options.header is None and _is_numeric_header(rows[start], below)):
+        return start, start + 1
+    return None, start
+
+
+def _is_numeric_header(row: list[str], below: Cells) -> bool:
+    """Whether a first row of numbers names the columns, as 0, 1, 2 or wavelengths do."""
+    if not below:
+        return False
+    corner = row[0]
+    if ID_NAME.fullmatch(corner) or FEATURE_NAME.fullmatch(corner):
+        return not any(ID_NAME.fullmatch(other[0]) for other in below[:1])
+    if not corner and all(other[0] for other in below) and _count_rising(row) == len(row) - 1:
+        return True
+    if not corner and not any(NUMBER.fullmatch(other[0]) or not other[0] for other in below):
+        return True
+    counts = row == [str(j) for j in range(len(row))] or row == [str(j + 1) for j in range(len(row))]
+    if counts and (len(row) > 3 or any("." in cell for other in below for cell in other)):
+        return True
+    return _count_rising(row) >= 8 and not any(_count_rising(other) for other in below)
+
+
+def _count_rising(row: list[str]) -> int:
+    """How many numbers follow the first cell, if each is greater than the last; else 0."""
+    try:
+        values = [float(cell) for cell in row[1:] if cell]
+    except ValueError:
+        return 0
+    return len(values) if all(a < b for a, b in pairwise(values)) else 0
+
+
+def _is_units(row: list[str], missing: frozenset[str]) -> bool:
+    words = [cell for cell in row[1:] if cell not in missing]
+    unnamed = bool(words) and (row[0].lower() in ("", "-", "unit", "units") or row[0][0] in "[(")
+    return unnamed and len(words) > 1 and not any(map(NUMBER.fullmatch, words))
+
+
+def _names(header: list[str], body: Cells) -> list[str]:
+    width = Counter(map(len, body)).most_common(1)[0][0]
+    if header[0] == "#" and len(header) > width:
+        return header[1:]
+    names = [header[0].removeprefix("# "), *header[1:]]
+    one_short = len(names) == width - 1 and any(row[-1] for row in body if len(row) == width)
+    return ["", *names] if one_short else names  # R writes no name above its row names
+
+
+def _decimal_mark(body: Cells, source: str, options: Options, contents: Contents, delimiter: str) -> str:
+    if options.decimal or options.thousands in (".", ","):
+        return options.decimal or ("," if options.thousands == "." else ".")
+    cells = [cell for row in body for cell in row[:PROBED_COLUMNS]]
+    commas = [cell for cell in cells if "," in cell and _COMMA_DECIMAL.fullmatch(cell)]
+    points = [cell for cell in cells if "." in cell and _POINT_DECIMAL.fullmatch(cell)]
+    unsure = [all(map(_GROUPED.fullmatch, group)) for group in (commas, points)]
+    if not commas or (points and not unsure[1]):
+        if points and unsure[1] and delimiter == ";":
+            contents.note(source, f"read {points[0]} as a fraction; override with {hint('thousands', '.')}.")
+        return "."
+    if unsure[0] and delimiter != ";":
+        raise InputError(
+            f"{source}: the comma in {commas[0]!r} may mark decimals or thousands. "
+            f"Say which with {hint('decimal', ',')} or {hint('thousands', ',')}."
+        )
+    contents.note(
+        source, f"read the comma in {commas[0]} as a decimal mark; override with {hint('decimal')}."
+    )
+    return ","

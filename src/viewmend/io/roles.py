@@ -1,0 +1,157 @@
+"""Decide which columns of a table are IDs, labels or features."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from viewmend.errors import InputError
+from viewmend.io.contents import Contents, as_ids, matching
+from viewmend.io.options import NONE, Options, hint, listing
+from viewmend.io.vocabulary import (
+    ID_NAME,
+    LABEL_COLUMN,
+    MISSING,
+    NUMBER,
+    ROW_INDEX_NAME,
+    TIME_NAME,
+    WEAK_ID_NAME,
+)
+
+_PROBED_ROWS = 1000
+_PADDED = re.compile(r"0\d+")
+_RESERVED = re.compile(f"{ID_NAME.pattern}|{ROW_INDEX_NAME.pattern}|{LABEL_COLUMN.pattern}", re.IGNORECASE)
+
+
+@dataclass
+class Roles:
+    """Column positions by role. `counted` says that the IDs are only a saved row index."""
+
+    features: list[int]
+    ids: int | None
+    labels: int | None
+    counted: bool
+
+
+def column_names(names: list[str] | None, width: int) -> list[str]:
+    """What options call the columns: their names, or 1, 2, 3 where there is no header."""
+    return [str(j + 1) for j in range(width)] if names is None else names + [""] * (width - len(names))
+
+
+def reserved_columns(names: list[str] | None, width: int, options: Options, first: bool = True) -> list[int]:
+    """The columns that may turn out to be IDs or labels; `first` includes the first whatever its name."""
+    known = column_names(names, width)
+    asked = [j for name in (options.id_column, options.labels) if name for j in matching(name, known)]
+    named = [j for j, name in enumerate(known) if _RESERVED.fullmatch(name)]
+    return sorted({*asked, *named, *([0] if first or WEAK_ID_NAME.fullmatch(known[0]) else [])})
+
+
+def assign_roles(
+    frame: pd.DataFrame, names: list[str], source: str, options: Options, contents: Contents
+) -> Roles:
+    """`frame` is labelled by position, and holds at least the reserved columns and those of text."""
+    contents.offered += names[:20]
+    taken = set(contents.pick("drop", options.drop, names))
+    taken |= {j for j, name in enumerate(names) if not name and not any(as_ids(frame[j].dropna().unique()))}
+
+    def asked(option: str, name: str | None) -> int | None:
+        found = contents.pick(option, [] if name in (None, NONE) else [str(name)], names)
+        if len(found) > 1:
+            raise InputError(f"{source}: {hint(option)} matches {listing([names[j] for j in found])}.")
+        taken.update(found)
+        return found[0] if found else None
+
+    labels, ids = asked("labels", options.labels), asked("id_column", options.id_column)
+    free = [j for j in frame.columns if j not in taken]
+    if options.labels is None:
+        labels = next((j for j in free if LABEL_COLUMN.fullmatch(names[j]) and _is_coded(frame[j])), None)
+        if labels is not None:
+            taken.add(labels)
+            contents.note(
+                source, f"took {names[labels]!r} as labels; {hint('labels', NONE)} keeps it as a feature."
+            )
+    counted = False
+    if options.id_column != NONE:
+        free = [j for j in free if j not in taken]
+        ranked = _id_candidates(frame, names, free, taken, guess=ids is None)
+        taken.update(j for j, _ in ranked)
+        if ids is None and ranked and _can_identify(frame[ranked[0][0]], names[ranked[0][0]]):
+            ids, counted = ranked.pop(0)
+            which = repr(names[ids]) if names[ids] else "the unnamed first column"
+            contents.note(source, f"took {which} as IDs; override with {hint('id_column')}.")
+        if ranked:
+            left = listing([repr(names[j]) for j, _ in ranked])
+            contents.note(
+                source,
+                f"left out {left} as an index, ID or time; {hint('id_column', NONE)} keeps every column.",
+            )
+        if ids is None and 0 in free and 0 not in taken and _is_whole_and_distinct(_probe(frame[0])):
+            contents.note(
+                source, f"read {names[0]!r} as a feature; if it holds IDs, say so with {hint('id_column')}."
+            )
+    return Roles([j for j in range(len(names)) if j not in taken], ids, labels, counted)
+
+
+def _id_candidates(
+    frame: pd.DataFrame, names: list[str], free: list[int], taken: set[int], guess: bool
+) -> list[tuple[int, bool]]:
+    """(position, whether it only counts rows) of each column that is no feature, the best IDs first."""
+    ranks = {}
+    leading = True
+    for j in free:
+        name = names[j]
+        leading = leading and all(i in taken or i in ranks for i in range(j))
+        unnamed = ROW_INDEX_NAME.fullmatch(name) and (leading or name)
+        if not (leading or unnamed or ID_NAME.fullmatch(name)):
+            continue
+        values = _probe(frame[j])
+        counts = not ID_NAME.fullmatch(name) and _is_counter(values)
+        if (
+            ID_NAME.fullmatch(name)
+            or unnamed
+            or (counts and len(values) >= 10)
+            or (guess and _reads_as_ids(values, name))
+        ):
+            ranks[j] = (counts, bool(TIME_NAME.fullmatch(name)), len(set(values)) < len(values), j)
+        leading = counts and j in ranks  # the real IDs may follow a saved index
+    return [(j, ranks[j][0]) for j in sorted(ranks, key=ranks.__getitem__)]
+
+
+def _can_identify(column: pd.Series, name: str) -> bool:
+    """Repeats rule out a time, and the index of tables that were stacked. In real IDs they are an error."""
+    stacked = ROW_INDEX_NAME.fullmatch(name) and _probe(column)[:2] == ["0", "1"]
+    return not (stacked or TIME_NAME.fullmatch(name)) or column[column.notna() & (column != "")].is_unique
+
+
+def _probe(column: pd.Series) -> list[str]:
+    return [value for value in as_ids(column.iloc[:_PROBED_ROWS]) if value not in MISSING]
+
+
+def _is_counter(values: list[str]) -> bool:
+    return bool(values) and any(values == [str(i + first) for i in range(len(values))] for first in (0, 1))
+
+
+def _is_whole_and_distinct(values: list[str]) -> bool:
+    return len(set(values)) == len(values) > 1 and all(map(str.isdecimal, values))
+
+
+def _reads_as_ids(values: list[str], name: str) -> bool:
+    if 2 * len(set(values)) <= len(values) or LABEL_COLUMN.fullmatch(name):
+        return False
+    if 2 * sum(bool(NUMBER.fullmatch(value)) for value in values) < len(values):
+        return True
+    if any(map(_PADDED.fullmatch, values)):
+        return True
+    if not WEAK_ID_NAME.fullmatch(name) or len(set(values)) < len(values):
+        return False
+    return (
+        _is_whole_and_distinct(values)
+        or pd.to_numeric(pd.Series(values), errors="coerce").is_monotonic_increasing
+    )
+
+
+def _is_coded(column: pd.Series) -> bool:
+    """Whether a column holds class numbers, which would otherwise pass for a feature."""
+    numbers = pd.to_numeric(pd.Series(_probe(column), dtype=object), errors="coerce").to_numpy(float)
+    return len(numbers) > 0 and bool(np.all(numbers == np.round(numbers)))

@@ -6,6 +6,7 @@ Any other NaN is a missing cell.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -109,6 +110,17 @@ def reindex_rows(matrix: Matrix | LazyMatrix, positions: np.ndarray) -> Any:
     return Reindexed(matrix, positions)
 
 
+@dataclass(frozen=True)
+class Absent:
+    """A lazy matrix in which every row is missing."""
+
+    shape: tuple[int, int]
+    dtype = np.dtype(np.float32)
+
+    def __getitem__(self, rows: Rows) -> Matrix:
+        return absent(len(range(self.shape[0])[rows] if isinstance(rows, slice) else rows), self.shape[1])
+
+
 @dataclass(frozen=True, eq=False)
 class Reindexed:
     """A lazy matrix of another's rows in a new order; position -1 gives a missing row."""
@@ -116,17 +128,13 @@ class Reindexed:
     source: Matrix | LazyMatrix
     positions: np.ndarray
 
-    def __post_init__(self) -> None:
-        gaps = (self.positions < 0).any()
-        object.__setattr__(self, "_dtype", float_dtype(self.source.dtype) if gaps else self.source.dtype)
-
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.positions), self.source.shape[1]
 
-    @property
+    @cached_property
     def dtype(self) -> np.dtype:
-        return self.__dict__["_dtype"]
+        return float_dtype(self.source.dtype) if (self.positions < 0).any() else self.source.dtype
 
     def __getitem__(self, rows: Rows) -> Matrix:
         positions = self.positions[rows]

@@ -1,0 +1,163 @@
+"""Open whatever container a user passes into its tables, and match their rows."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from viewmend.data.blocks import dask_array
+from viewmend.data.convert import Backed, as_matrix, is_a
+from viewmend.data.limits import check_view_count
+from viewmend.data.matrix import CHUNK_ROWS, ColumnSubset, LazyMatrix, Matrix, Rows
+from viewmend.data.views import Views, default_names
+from viewmend.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """One table of the user's container.
+
+    Attributes:
+        name: its key or, failing that, the default name of its position.
+        value: the user's own object.
+        numbers: a DataFrame, a `Matrix` or a `LazyMatrix`.
+        index: its sample IDs, if it has any.
+        columns: its column names, if it has any.
+    """
+
+    name: str
+    value: Any
+    numbers: Any
+    index: pd.Index | None = None
+    columns: list[str] | None = None
+
+    @property
+    def width(self) -> int:
+        return int(self.numbers.shape[1])
+
+    def matrix(self, columns: np.ndarray | None) -> Matrix | LazyMatrix:
+        """These columns, or all of them for None. A large table is never copied."""
+        numbers, what = self.numbers, f"View {self.name!r}"
+        picked = slice(None) if columns is None else _as_slice(columns)
+        if isinstance(numbers, pd.DataFrame):
+            if len(numbers) > CHUNK_ROWS:
+                return _FrameRows(numbers, picked, what)
+            return as_matrix(numbers if columns is None else numbers.iloc[:, picked], what)
+        if columns is None:
+            return numbers
+        if isinstance(numbers, np.ndarray) and isinstance(picked, slice):
+            return numbers[:, picked]
+        if (array := dask_array(numbers)) is not None:
+            return Backed(array[:, picked])
+        return ColumnSubset(numbers, columns)
+
+
+class _FrameRows:
+    """A lazy matrix over a DataFrame, whose columns need not lie together in memory."""
+
+    def __init__(self, frame: pd.DataFrame, columns: Rows, what: str) -> None:
+        self.frame, self.columns, self.what = frame, columns, what
+        first = self[0:1]
+        self.shape, self.dtype = (len(frame), first.shape[1]), first.dtype
+
+    def __getitem__(self, rows: Rows) -> Any:
+        return as_matrix(self.frame.iloc[rows].iloc[:, self.columns], self.what)
+
+
+def _as_slice(positions: np.ndarray) -> Rows:
+    return slice(positions[0], positions[-1] + 1) if (np.diff(positions) == 1).all() else positions
+
+
+def is_view_list(X: object) -> bool:
+    """Whether X is a list of views. A list of 1-D rows is one matrix."""
+    if not isinstance(X, list | tuple):
+        return False
+    first = next((item for item in X if item is not None), None)
+    if isinstance(first, list | tuple):
+        return len(first) > 0 and np.ndim(first[0]) > 0
+    return first is None or isinstance(first, str | os.PathLike) or len(getattr(first, "shape", ())) > 1
+
+
+def is_one_table(X: object) -> bool:
+    """Whether X is a table itself and not a container of tables."""
+    return not (isinstance(X, Views | Mapping) or is_a(X, "mudata", "MuData") or is_view_list(X))
+
+
+def open_tables(X: Any) -> list[Table | None]:
+    """The container's tables in order, with None for each view that it marks as absent."""
+    if isinstance(X, Views):
+        return [
+            Table(name, matrix, matrix, None, columns)
+            for (name, matrix), columns in zip(X.items(), X.columns, strict=True)
+        ]
+    if is_a(X, "mudata", "MuData"):
+        X = X.mod
+    if isinstance(X, Mapping):
+        names, values = [str(key) for key in X], list(X.values())
+    else:
+        values = list(X) if is_view_list(X) else [X]
+        names = default_names(len(values))
+    check_view_count(len(values))
+    if all(value is None for value in values):
+        raise InputError("There are no views.")
+    return [None if value is None else _open(name, value) for name, value in zip(names, values, strict=True)]
+
+
+def _open(name: str, value: Any) -> Table:
+    what = f"View {name!r}"
+    if isinstance(value, str | os.PathLike):
+        raise InputError(f"{os.fspath(value)!r} is text, not a table. Read files with viewmend.read first.")
+    if is_a(value, "dask.dataframe", "DataFrame"):
+        raise InputError(f"{what} is a Dask DataFrame. Pass its .to_dask_array(lengths=True) instead.")
+    if isinstance(value, pd.DataFrame):
+        return Table(name, value, value, value.index, list(map(str, value.columns.tolist())))
+    if is_a(value, "anndata", "AnnData"):
+        if value.X is None:
+            raise InputError(f"{what} has no .X. Pass the layer or .obsm entry to cluster on instead.")
+        return Table(name, value, as_matrix(value.X, what), value.obs_names, value.var_names.tolist())
+    columns = value.columns if is_a(value, "polars", "DataFrame") else None
+    return Table(name, value, as_matrix(value, what), None, columns)
+
+
+def match_rows(X: Any, tables: list[Table]) -> tuple[Any, list[np.ndarray | None]]:
+    """The samples' IDs, and for each table the row of each sample (-1 if none; None if all are in place).
+
+    Samples come in order of first appearance; a MuData's come in the order of its `obs_names`.
+    """
+    if isinstance(X, Views):
+        return X.sample_ids, [None] * len(tables)
+    indexes = {table.name: table.index for table in tables if table.index is not None}
+    order = ([X.obs_names] if is_a(X, "mudata", "MuData") else []) + list(indexes.values())
+    if all(index.equals(order[0]) for index in order[1:]):
+        return (order[0] if order else None), [None] * len(tables)
+    if all(_is_default(index) for index in order):
+        return None, [None] * len(tables)  # Unequal row counts with no IDs, which `Views` refuses.
+    if len(indexes) < len(tables):
+        bare = next(table.name for table in tables if table.index is None)
+        raise InputError(
+            f"View {bare!r} has no sample IDs, and the other views' IDs differ or come in different orders. "
+            "Pass it as a DataFrame with an index."
+        )
+    for name, index in indexes.items():
+        _check_ids(name, index, {other: ids for other, ids in indexes.items() if other != name})
+    samples = order[0].append(order[1:]).unique()
+    return samples, [index.get_indexer(samples) for index in indexes.values()]
+
+
+def _is_default(index: pd.Index) -> bool:
+    return isinstance(index, pd.RangeIndex) and (index.start, index.step, index.name) == (0, 1, None)
+
+
+def _check_ids(name: str, index: pd.Index, others: dict[str, pd.Index]) -> None:
+    if not index.is_unique:
+        raise InputError(f"View {name!r} has the sample ID {index[index.duplicated()][0]!r} more than once.")
+    others = {other: ids for other, ids in others.items() if len(ids)}
+    if len(index) and others and not any(index.isin(ids).any() for ids in others.values()):
+        other, ids = next(iter(others.items()))
+        raise InputError(
+            f"View {name!r} shares no sample ID with the other views: it has {index.tolist()[0]!r}, "
+            f"where {other!r} has {ids.tolist()[0]!r}."
+        )

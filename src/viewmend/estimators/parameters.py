@@ -1,0 +1,95 @@
+"""Check the parameters that all estimators share."""
+
+import secrets
+from collections.abc import Mapping
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from viewmend.data.limits import MAX_CLUSTERS, check_cluster_count
+from viewmend.data.matching import some
+from viewmend.errors import InputError
+from viewmend.features.front_end import KINDS
+
+
+def _is_whole(value: Any, least: int) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
+
+
+def check_n_clusters(value: Any) -> int | list[int] | None:
+    """A number, the increasing numbers to choose from, or None for "auto"."""
+    if isinstance(value, str) and value == "auto":
+        return None
+    if isinstance(value, tuple) and len(value) == 2:
+        raise InputError(f"n_clusters={value} could be two choices or two bounds. Pass a list or a range.")
+    several = isinstance(value, range | list | tuple) or np.ndim(value) == 1
+    choices = list(value[: MAX_CLUSTERS + 1]) if several else [value]
+    if not choices or not all(_is_whole(k, 1) for k in choices):
+        raise InputError(f'n_clusters must be "auto", a positive integer or a range of them, not {value!r}.')
+    check_cluster_count(max(choices))
+    return sorted({int(k) for k in choices}) if several else int(value)
+
+
+def clusters_within(n_clusters: int | list[int] | None, n_samples: int) -> int | list[int] | None:
+    """Drop the choices that there are too few samples for."""
+    if n_samples < 2:
+        raise InputError(f"Clustering needs at least 2 samples that have a view, but n_samples={n_samples}.")
+    if n_clusters is not None and np.min(n_clusters) > n_samples:
+        raise InputError(f"n_clusters={np.min(n_clusters)} is more than the {n_samples:,} samples to fit on.")
+    return [k for k in n_clusters if k <= n_samples] if isinstance(n_clusters, list) else n_clusters
+
+
+def check_max_samples(value: Any) -> int:
+    """The size of the sample to fit on."""
+    if not _is_whole(value, 2):
+        raise InputError(f"max_samples must be an integer of 2 or more, not {value!r}.")
+    return int(value)
+
+
+def check_threshold(value: Any) -> float:
+    """The clean probability under which a row is bad."""
+    if not isinstance(value, Real) or not 0 <= float(value) <= 1:
+        raise InputError(f"threshold must lie between 0 and 1, not {value!r}.")
+    return float(value)
+
+
+def draw_seed(random_state: Any) -> int:
+    """The seed of one fit. None gives a fresh one, and leaves NumPy's global generator alone."""
+    if random_state is None:
+        return secrets.randbits(31)
+    if isinstance(random_state, np.random.RandomState | np.random.Generator):
+        return int.from_bytes(random_state.bytes(4), "little") >> 1
+    if not _is_whole(random_state, 0) or random_state >= 2**32:
+        raise InputError(
+            f"random_state must be None, a NumPy generator or an integer in [0, 2**32), not {random_state!r}."
+        )
+    return int(random_state)
+
+
+def per_view(value: Any, names: list[str], what: str) -> list[Any]:
+    """One entry a view, None where not given, from a list or from a dict keyed by name or position."""
+    if value is None:
+        return [None] * len(names)
+    if not isinstance(value, Mapping):
+        if np.ndim(value) != 1 or len(value) != len(names):
+            raise InputError(
+                f"{what} must be a dict, or a list with one entry for each of {len(names)} views."
+            )
+        return list(value)
+    entries = dict.fromkeys(names)
+    for key, entry in value.items():
+        name = names[key] if _is_whole(key, 0) and key < len(names) else key
+        if name not in entries:
+            raise InputError(f"{what} names the view {key!r}, but the views are {some(names, 12)}.")
+        entries[name] = entry
+    return list(entries.values())
+
+
+def check_view_kinds(value: Any, names: list[str]) -> list[str | None]:
+    """Each view's kind, or None where it is to be recognised."""
+    kinds = per_view(value, names, "view_kinds")
+    for name, kind in zip(names, kinds, strict=True):
+        if kind is not None and kind not in list(KINDS):
+            raise InputError(f"View {name!r} cannot be of kind {kind!r}. The kinds are {', '.join(KINDS)}.")
+    return kinds

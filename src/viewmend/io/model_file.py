@@ -1,0 +1,193 @@
+"""The model file: one safetensors file whose arrays are tied together by a JSON manifest.
+
+Nothing is pickled. Reading builds plain values and the classes registered with `@stored`, and no others.
+"""
+
+import dataclasses
+import hashlib
+import json
+import math
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import safetensors.torch
+import torch
+from safetensors import SafetensorError, safe_open
+from scipy import sparse
+
+from viewmend import __version__
+from viewmend.data.stored import STORED
+from viewmend.errors import InputError
+from viewmend.io.atomic import atomic_file
+
+FORMAT_VERSION = 1
+_STAMP = "viewmend"
+_MANIFEST = "manifest"
+
+Tensors = dict[str, torch.Tensor]
+
+
+def write_model_file(path: str | os.PathLike[str], content: Any) -> None:
+    """Store a tree of plain values, arrays, tensors and registered objects."""
+    tensors: Tensors = {}
+    manifest = json.dumps(_encode(content, tensors), allow_nan=False, separators=(",", ":"))
+    # As an array, since millions of column names would not fit into a safetensors header.
+    tensors[_MANIFEST] = torch.frombuffer(bytearray(manifest.encode()), dtype=torch.uint8)
+    stamp = {"format": FORMAT_VERSION, "written_by": __version__, "sha256": checksum(tensors)}
+    with atomic_file(path, force=True) as temporary:
+        temporary.write_bytes(safetensors.torch.save(tensors, {_STAMP: json.dumps(stamp)}))
+
+
+def read_model_file(path: str | os.PathLike[str], device: torch.device) -> Any:
+    """The stored tree, with its tensors and modules on `device`."""
+    with Path(path).open("rb") as file:
+        head = file.read(64)
+    try:
+        with safe_open(path, framework="pt") as file, reporting_damage(path):
+            stamp = _check_stamp(path, file.metadata() or {})
+            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+    except SafetensorError as error:
+        if f'"{_STAMP}"'.encode() in head:
+            raise InputError(
+                f"{path} is a truncated or damaged model file. Copy or save it again."
+            ) from error
+        raise InputError(f"{path} is not a viewmend model file.") from error
+    with reporting_damage(path):
+        if checksum(tensors) != stamp["sha256"]:
+            raise ValueError("its checksum does not match")
+        return _decode(json.loads(tensors[_MANIFEST].numpy().tobytes()), tensors, device)
+
+
+@contextmanager
+def reporting_damage(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Turn what goes wrong in using a file's content into an `InputError` that names the file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
+        cause = str(error).partition("\n")[0][:200]
+        raise InputError(f"{path} is damaged or was changed after it was saved: {cause}") from error
+
+
+def checksum(tensors: Tensors) -> str:
+    """SHA-256 of every array's name, type, shape and bytes."""
+    digest = hashlib.sha256()
+    for name, tensor in sorted(tensors.items()):
+        digest.update(f"{name} {tensor.dtype} {list(tensor.shape)}".encode())
+        if tensor.numel():
+            digest.update(tensor.reshape(-1).view(torch.uint8).numpy().data)
+    return digest.hexdigest()
+
+
+def _check_stamp(path: str | os.PathLike[str], metadata: dict[str, str]) -> dict[str, Any]:
+    if _STAMP not in metadata:
+        raise InputError(f"{path} is a safetensors file, but not a viewmend model file.")
+    stamp = json.loads(metadata[_STAMP])
+    if stamp["format"] > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format {stamp['format']}, from a newer viewmend; this one ({__version__}) reads "
+            f"format {FORMAT_VERSION}. Upgrade viewmend."
+        )
+    return stamp
+
+
+def _encode(value: Any, tensors: Tensors) -> Any:
+    """JSON values and lists stand for themselves; all else becomes a one-key object {tag: content}."""
+
+    def each(values: Any) -> list[Any]:
+        return [_encode(item, tensors) for item in values]
+
+    def keep(tensor: torch.Tensor) -> str:
+        name = str(len(tensors))
+        tensors[name] = tensor.detach().cpu().clone(memory_format=torch.contiguous_format)
+        return name
+
+    value = value.item() if isinstance(value, np.generic) else value
+    if STORED.get(type(value).__name__) is type(value):
+        if isinstance(value, torch.nn.Module):
+            return {"module": each([type(value).__name__, value.config, _module_state(value)])}
+        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.init}
+        return {"object": each([type(value).__name__, fields])}
+    match value:
+        case float() if not math.isfinite(value):
+            return {"float": str(value)}
+        case None | bool() | int() | float() | str():
+            return value
+        case torch.Tensor():
+            return {"tensor": keep(value)}
+        case np.ndarray() if value.dtype.kind in "biuf":
+            return {"array": keep(torch.from_numpy(value.copy()))}
+        case sparse.csr_array():
+            return {"csr": each([value.data, value.indices, value.indptr, value.shape])}
+        case list() | np.ndarray() | pd.Index() | pd.Series():
+            return each(value)
+        case tuple():
+            return {"tuple": each(value)}
+        case range() | slice():
+            return {type(value).__name__: each([value.start, value.stop, value.step])}
+        case Mapping():
+            return {"dict": [each(item) for item in value.items()]}
+        case torch.device():
+            return str(value)
+    raise TypeError(f"A model file cannot hold a {type(value).__name__}. Register the class with @stored.")
+
+
+def _decode(node: Any, tensors: Tensors, device: torch.device) -> Any:
+    if isinstance(node, list):
+        return [_decode(item, tensors, device) for item in node]
+    if not isinstance(node, dict):
+        return node
+    ((tag, content),) = node.items()
+    content = _decode(content, tensors, device)
+    match tag:
+        case "tensor":
+            return tensors[content].to(device)
+        case "array":
+            return tensors[content].numpy()
+        case "csr":
+            matrix = sparse.csr_array(tuple(content[:3]), shape=content[3])
+            matrix.check_format(full_check=True)
+            return matrix
+        case "object":
+            return _registered(content[0], module=False)(**content[1])
+        case "module":
+            return _build_module(_registered(content[0], module=True), *content[1:])
+        case "range" | "slice":
+            return (range if tag == "range" else slice)(*content)
+        case "float" | "tuple" | "dict":
+            return {"float": float, "tuple": tuple, "dict": dict}[tag](content)
+    raise ValueError(f"it holds an entry of the unknown type {tag!r}")
+
+
+def _registered(name: str, module: bool) -> type:
+    if name not in STORED or issubclass(STORED[name], torch.nn.Module) != module:
+        raise ValueError(f"it holds a {name!r}, which is unknown here (import a method of your own first)")
+    return STORED[name]
+
+
+def _module_state(module: torch.nn.Module) -> Tensors:
+    return dict(module.named_parameters(remove_duplicate=False)) | dict(
+        module.named_buffers(remove_duplicate=False)
+    )
+
+
+def _build_module(cls: type, config: dict[str, Any], state: Tensors) -> torch.nn.Module:
+    # On the meta device, sizes that the file only claims cost no memory, and no random number is drawn.
+    with torch.device("meta"):
+        module = cls(**config)
+    blanks = _module_state(module)
+    if {name: t.shape for name, t in blanks.items()} != {name: t.shape for name, t in state.items()}:
+        raise ValueError(f"the weights of its {cls.__name__} do not have the sizes that it declares")
+    for name, tensor in state.items():
+        owner, _, attribute = name.rpartition(".")
+        learned = isinstance(blanks[name], torch.nn.Parameter)
+        setattr(
+            module.get_submodule(owner), attribute, torch.nn.Parameter(tensor, False) if learned else tensor
+        )
+    return module.eval()

@@ -1,0 +1,100 @@
+"""The features that set each cluster apart from the others."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from viewmend.data.matrix import Matrix, row_slices, take_rows
+from viewmend.data.views import Views
+from viewmend.errors import InputError
+
+_COLUMNS = ["cluster", "view", "feature", "effect", "mean_in_cluster", "mean_elsewhere"]
+_MIN_ROWS = 50  # of each cluster, however wide the views are
+_FALSE_MARKER_RATE = 0.05  # chance that a view of pure noise gives a cluster any marker
+_VARIANCE_FLOOR = 0.01  # share of a feature's variance; keeps the effect of a perfect marker finite
+
+
+def find_markers(views: Views, labels: np.ndarray, trusted: np.ndarray, top: int = 10) -> pd.DataFrame:
+    """List each cluster's most distinctive features in each view, from trusted rows only.
+
+    Large views are measured on a bounded sample that keeps small clusters. A feature whose difference
+    could be chance is left out, so a cluster may have fewer than `top` markers in a view, or none.
+
+    Args:
+        views: the data, in its own units.
+        labels: (n,) cluster of each sample; -1 for none.
+        trusted: (n, V) bool, the rows to use.
+        top: the most markers for one cluster in one view.
+
+    Returns:
+        A row a marker, by cluster, view and strength: `cluster`, `view`, `feature` (the column's name,
+        or "column 7" by its position from 0), `effect` (the difference of the means in pooled standard
+        deviations, negative where the cluster is lower), `mean_in_cluster` and `mean_elsewhere`.
+    """
+    if top < 1:
+        raise InputError(f"top must be 1 or more, not {top}.")
+    size = next(row_slices(views.matrices)).stop
+    records = []
+    for (name, matrix), columns, sound in zip(views.items(), views.columns, trusted.T, strict=True):
+        rows = sample_clusters(np.where(sound, labels, -1), size, _MIN_ROWS)
+        for cluster, column, *numbers in _view_markers(take_rows(matrix, rows), labels[rows], top):
+            records.append((cluster, name, columns[column] if columns else f"column {column}", *numbers))
+    return pd.DataFrame(records, columns=_COLUMNS).sort_values("cluster", kind="stable", ignore_index=True)
+
+
+def sample_clusters(labels: np.ndarray, size: int, floor: int) -> np.ndarray:
+    """Sorted positions of about `size` random samples, and more so that each cluster has about `floor`.
+
+    Samples labelled -1 are never picked. The same labels give the same sample.
+    """
+    counts = np.bincount(labels + 1)
+    rate = np.maximum(size / max(counts[1:].sum(), 1), floor / np.maximum(counts, 1))
+    rate[0] = 0
+    return np.flatnonzero(np.random.default_rng(0).random(len(labels)) < rate[labels + 1])
+
+
+def _view_markers(
+    matrix: Matrix, labels: np.ndarray, top: int
+) -> Iterator[tuple[int, int, float, float, float]]:
+    """(cluster, column, effect, mean inside, mean outside) for the markers of one view."""
+    members = {int(cluster): np.flatnonzero(labels == cluster) for cluster in np.unique(labels)}
+    if len(members) < 2:
+        return
+    width = matrix.shape[1]
+    # Measuring from a value of the column itself keeps the variance exact under a large offset.
+    origin = np.fmin.reduce(matrix).astype(float) if isinstance(matrix, np.ndarray) else np.zeros(width)
+    total = sum((_moments(matrix[rows], origin) for rows in members.values()), np.zeros((3, width)))
+    _, variance = _mean_and_variance(total)
+    critical = -ndtri(_FALSE_MARKER_RATE / (2 * width))
+    for cluster, rows in members.items():
+        inside = _moments(matrix[rows], origin)
+        outside = total - inside
+        (mean_in, var_in), (mean_out, var_out) = _mean_and_variance(inside), _mean_and_variance(outside)
+        gap = mean_in - mean_out
+        beyond_chance = gap**2 * inside[0] * outside[0] > critical**2 * variance * total[0]
+        found = np.flatnonzero(beyond_chance & (variance > 0))
+        effect = gap[found] / np.sqrt(np.maximum((var_in + var_out) / 2, _VARIANCE_FLOOR * variance)[found])
+        for best in np.argsort(-np.abs(effect), kind="stable")[:top]:
+            j = found[best]
+            yield cluster, int(j), effect[best], mean_in[j] + origin[j], mean_out[j] + origin[j]
+
+
+def _moments(block: Matrix, origin: np.ndarray) -> np.ndarray:
+    """(3, d): each column's count of known cells, and their sum and sum of squares about `origin`."""
+    n, width = block.shape
+    if isinstance(block, np.ndarray):
+        values = block - origin
+        values[unknown := np.isnan(values)] = 0
+        return np.stack([n - unknown.sum(axis=0), values.sum(axis=0), np.einsum("ij,ij->j", values, values)])
+    values = np.nan_to_num(block.data.astype(float))
+    gaps, sums, squares = (
+        np.bincount(block.indices, weights, width) for weights in (np.isnan(block.data), values, values**2)
+    )
+    return np.stack([n - gaps, sums, squares])
+
+
+def _mean_and_variance(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    mean, mean_square = moments[1:] / np.maximum(moments[0], 1)
+    return mean, np.maximum(mean_square - mean**2, 0)

@@ -1,0 +1,204 @@
+"""Everything that the page, summary.json and the terminal say about a fit, measured once."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from viewmend import __version__
+from viewmend.data.views import Views
+from viewmend.estimators.markers import find_markers
+from viewmend.metrics import evaluate
+from viewmend.report import tables
+
+_MARKERS = 5
+_WORST_ISSUES = 20
+_RUNNERS_UP = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """The findings of one fit, in tables whose size does not grow with the samples.
+
+    `report.tables` describes the tables. `agreement` is None with one view or one cluster; `scores` and
+    `confusion` are None without labels. `k_scores` is empty when the number of clusters was given.
+    """
+
+    method: str
+    n_samples: int
+    threshold: float
+    clusters: pd.DataFrame
+    views: pd.DataFrame
+    markers: pd.DataFrame
+    agreement: pd.DataFrame | None
+    n_flagged: int
+    issue_counts: dict[str, int]
+    worst_issues: pd.DataFrame
+    k_scores: dict[int, float]
+    curves: dict[str, pd.Series]
+    scores: dict[str, float] | None
+    confusion: pd.DataFrame | None
+    points: pd.DataFrame
+    notes: list[str]
+
+    @property
+    def n_clusters(self) -> int:
+        return len(self.clusters)
+
+    @property
+    def n_unclustered(self) -> int:
+        """The number of samples that have no view, and so no cluster."""
+        return self.n_samples - int(self.clusters["size"].sum())
+
+    @property
+    def runners_up(self) -> list[int]:
+        """The numbers of clusters that scored best, the chosen one apart."""
+        ranked = sorted(self.k_scores, key=lambda k: -self.k_scores[k])
+        return [k for k in ranked if k != self.n_clusters][:_RUNNERS_UP]
+
+    def sentences(self) -> list[str]:
+        """The plain summary: the groups, the bad rows, what is missing, the weights and the scores."""
+        parts = [self._groups(), self._bad_rows(), self._missing(), self._weights(), self._scores()]
+        return [part for part in parts if part]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The content of summary.json: plain Python values, with None for what is undefined."""
+        agreement, confusion = self.agreement, self.confusion
+        return {
+            "version": __version__,
+            "method": self.method,
+            "summary": self.sentences(),
+            "n_samples": self.n_samples,
+            "n_clusters": self.n_clusters,
+            "n_unclustered": self.n_unclustered,
+            "n_flagged": self.n_flagged,
+            "threshold": self.threshold,
+            "clusters": _records(self.clusters),
+            "views": _records(self.views),
+            "issue_counts": self.issue_counts,
+            "worst_issues": _records(self.worst_issues),
+            "markers": _records(self.markers),
+            "agreement": None if agreement is None else _grid(agreement),
+            "k_scores": _records(pd.DataFrame(self.k_scores.items(), columns=["k", "score"])),
+            "runners_up": self.runners_up,
+            "scores": self.scores,
+            "confusion": None if confusion is None else _grid(confusion),
+            "notes": self.notes,
+        }
+
+    def _groups(self) -> str:
+        data = f"{count(self.n_samples, 'sample')} in {count(len(self.views), 'view')}"
+        if self.n_clusters == 1:
+            return f"No groups found among {data}." if self.k_scores else f"All {data} form one cluster."
+        low, high = self.clusters["size"].agg(["min", "max"])
+        sizes = f"{low:,}" if low == high else f"{low:,} to {high:,}"
+        text = f"{data} fall into {self.n_clusters:,} clusters of {sizes} samples."
+        if self.runners_up:
+            text += f" The number was chosen from the data; next best: {_join(self.runners_up)}."
+        return text
+
+    def _bad_rows(self) -> str:
+        if not self.n_flagged:
+            return "No row was flagged as bad."
+        return (
+            f"{count(self.n_flagged, 'sample')} ({percent(self.n_flagged / self.n_samples)}) "
+            f"{'has' if self.n_flagged == 1 else 'have'} a bad row: {self._largest('bad_share')}."
+        )
+
+    def _missing(self) -> str:
+        if not self.views["missing"].any():
+            return ""
+        text = f"Missing rows, which do not count as bad: {self._largest('missing_share')}."
+        if self.n_unclustered:
+            text += f" With no view at all, {count(self.n_unclustered, 'sample')} got no cluster."
+        return text
+
+    def _weights(self) -> str:
+        if len(self.views) == 1 or self.n_clusters == 1:
+            return ""
+        if self.views["weight"].max() < 1.2 * self.views["weight"].min():
+            return "The views weigh about the same in the clustering."
+        best = self.views.loc[self.views["weight"].idxmax()]
+        return f"The view that weighs most in the clustering is {best['view']} ({percent(best['weight'])})."
+
+    def _scores(self) -> str:
+        if self.scores is None:
+            return ""
+        scores = (f"{name.upper()} {self.scores[name]:.3f}" for name in ("acc", "nmi", "ari"))
+        return f"Against the given labels, which the fit never saw: {', '.join(scores)}."
+
+    def _largest(self, share: str, most: int = 3) -> str:
+        """The views with the largest values in a column, as in: 12% of rna and 3% of protein."""
+        views = self.views[self.views[share] > 0].sort_values(share, ascending=False, kind="stable")
+        parts = [f"{percent(value)} of {name}" for name, value in views[["view", share]].to_numpy()[:most]]
+        if len(views) > most:
+            parts.append(f"some of {count(len(views) - most, 'other view')}")
+        return _join(parts)
+
+
+def summarize(model: Any, views: Views, issues: pd.DataFrame, threshold: float = 0.5) -> Summary:
+    """Measure what there is to say about a fit.
+
+    Args:
+        model: an estimator that was fitted on `views`.
+        views: the data. Where it holds labels, the clusters are scored against them.
+        issues: the result of `model.find_issues(views, threshold)`.
+        threshold: a row whose clean probability is lower counts as bad.
+    """
+    labels = None if views.labels is None or pd.isna(views.labels).all() else views.labels
+    sound = model.clean_proba_ >= threshold
+    points = tables.map_table(model, labels)
+    points["sample"] = points.index if views.sample_ids is None else views.sample_ids[points.index]
+    compared = len(views.names) > 1 and model.n_clusters_ > 1
+    return Summary(
+        method=type(model).__name__,
+        n_samples=len(views),
+        threshold=threshold,
+        clusters=tables.cluster_table(model),
+        views=tables.view_table(model, threshold).assign(columns=views.widths),
+        markers=find_markers(views, model.labels_, sound & ~model.missing_, _MARKERS),
+        agreement=tables.agreement_table(model, views) if compared else None,
+        n_flagged=int((~sound & ~model.missing_).any(axis=1).sum()),
+        issue_counts={str(kind): int(n) for kind, n in issues["issue"].value_counts().items() if n},
+        worst_issues=issues[issues["issue"] != "missing"].head(_WORST_ISSUES),
+        k_scores={int(k): float(score) for k, score in sorted(model.k_scores_.items())},
+        curves=tables.loss_curves(model),
+        scores=None if labels is None else evaluate(labels, model.labels_),
+        confusion=None if labels is None else tables.confusion_table(model, labels),
+        points=points,
+        notes=list(views.notes),
+    )
+
+
+def percent(share: float) -> str:
+    """A share as text that never rounds a few to none, or most to all."""
+    if pd.isna(share):
+        return "–"
+    if 0 < share < 0.001:
+        return "<0.1%"
+    if 0.999 < share < 1:
+        return ">99.9%"
+    return f"{share:.1%}" if 0 < share < 0.095 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def count(n: int, noun: str) -> str:
+    """A number and its noun, in the plural where it needs one."""
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def _join(items: list[Any]) -> str:
+    *others, last = map(str, items)
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def _defined(table: pd.DataFrame) -> pd.DataFrame:
+    return table.astype(object).where(table.notna() & ~table.isin([float("inf"), float("-inf")]), None)
+
+
+def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    return _defined(table).to_dict("records")
+
+
+def _grid(table: pd.DataFrame) -> dict[str, list[Any]]:
+    rows, columns = table.index.tolist(), table.columns.tolist()
+    return {"rows": rows, "columns": columns, "values": _defined(table).to_numpy().tolist()}

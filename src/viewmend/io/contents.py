@@ -1,5 +1,7 @@
 """What the readers find in the files, before samples are matched."""
 
+import gzip
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -20,6 +22,7 @@ class Block:
     ids: np.ndarray | None = None
     columns: list[str] | None = None
     labels: np.ndarray | None = None
+    path: Path = field(default_factory=Path)
     oriented: bool = False
     """Whether it is settled that the rows are the samples."""
     id_header: str = ""
@@ -68,6 +71,16 @@ def matching(pattern: str, names: Sequence[str]) -> list[int]:
 def uncompressed(path: Path) -> Path:
     """The path without a final .gz."""
     return path.with_suffix("") if path.suffix.lower() == ".gz" else path
+
+
+def open_file(path: Path, mode: str, encoding: str | None = None) -> Any:
+    """Open a file that may be gzipped."""
+    return (open if uncompressed(path) == path else gzip.open)(path, mode, encoding=encoding)
+
+
+def natural_key(name: str) -> list[Any]:
+    """Sorts X2 before X10."""
+    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", name))]
 
 
 def stem(path: Path) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from viewmend.data.matrix import ColumnSubset, in_memory
 from viewmend.errors import InputError
 from viewmend.io.contents import Block, Contents, matching
-from viewmend.io.options import EVERY_VIEW, hint, listing
+from viewmend.io.options import EVERY_VIEW, Options, hint, listing, switch
 from viewmend.io.roles import column_names
 
 
@@ -66,8 +66,8 @@ def _positions(selection: Any, names: list[str], source: str) -> list[int]:
         return _positions([part.strip() for part in selection.split(",")], names, source)
     if not found:
         raise InputError(
-            f"{source}: {selection!r} in {hint('view_columns')} picks nothing from the {len(names):,} feature "
-            f"columns ({listing(names)}). Give names, a pattern such as v1_*, or a range such as 1-10."
+            f"{source}: {selection!r} in {hint('view_columns')} picks nothing from the {len(names):,} "
+            f"feature columns ({listing(names)}). Give names, a pattern (v1_*) or a range (1-10)."
         )
     return found
 
@@ -84,3 +84,17 @@ def _span(text: str, names: list[str]) -> list[int]:
     if colon and start in names and stop in names:
         return list(range(names.index(start), names.index(stop) + 1))
     return []
+
+
+def split_by_type(
+    block: Block, types: np.ndarray | None, options: Options, contents: Contents
+) -> list[Block]:
+    """One view for each feature type of single-cell data, such as Gene Expression and Antibody Capture."""
+    kinds = [] if types is None or not options.split_types else list(dict.fromkeys(types.tolist()))
+    if len(kinds) < 2:
+        return [block]
+    contents.offered += kinds
+    if options.variables:
+        kinds = [kinds[j] for j in contents.pick("variables", options.variables, kinds)]
+    contents.note(block.source, f"split into {listing(kinds)}; override with {switch('split_types', False)}.")
+    return [take_columns(block, np.flatnonzero(types == kind), kind or "untyped") for kind in kinds]

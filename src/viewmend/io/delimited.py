@@ -1,20 +1,19 @@
 """CSV, TSV and other delimited text, plain or gzipped. The first rows settle how to parse; pandas parses."""
 
 import csv
-import gzip
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 import pandas as pd
 from charset_normalizer import from_bytes
 
 from viewmend.errors import InputError
-from viewmend.io.contents import Contents, stem, uncompressed
+from viewmend.io.contents import Contents, open_file, stem, uncompressed
 from viewmend.io.layout import PROBED_COLUMNS, Cells, find_layout
 from viewmend.io.options import Options, hint
 from viewmend.io.roles import reserved_columns
@@ -46,11 +45,6 @@ class TextFile:
             lines = (line.replace("\t", " ").strip() for line in lines)
         rows = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
         return (list(map(str.strip, row)) for row in rows)
-
-
-def open_file(path: Path, mode: str, encoding: str | None = None) -> Any:
-    """Open a file that may be gzipped."""
-    return (open if uncompressed(path) == path else gzip.open)(path, mode, encoding=encoding)
 
 
 def sniff(path: Path, options: Options, contents: Contents) -> tuple[TextFile, list[str]]:
@@ -123,6 +117,11 @@ def read_delimited(path: Path, options: Options, contents: Contents) -> None:
     layout = find_layout(rows, str(path), options, contents, text.delimiter)
     body = rows[layout.start :]
     width = max(map(len, [layout.names or [], *body]))
+    for number, row in enumerate(body if layout.names else [], layout.start + 1):
+        if any(row[len(layout.names or []) :]):
+            raise InputError(f"{path}, line {number} has more fields than the header. Is one of them split?")
+    # pandas' exact parser would take 1.234 for a fraction even where the decimal mark is a comma.
+    exact = layout.decimal == "." and path.stat().st_size < _EXACT_BYTES
     with text.open() as stream, warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
         for _ in range(layout.start):
             stream.readline()
@@ -137,11 +136,11 @@ def read_delimited(path: Path, options: Options, contents: Contents) -> None:
             na_values=[*MISSING, *options.missing_values],
             keep_default_na=False,
             skipinitialspace=True,
-            float_precision="round_trip" if path.stat().st_size < _EXACT_BYTES else None,
+            float_precision="round_trip" if exact else None,
             low_memory=width < 1000,
         )
     needed = next(j + 1 for j in reversed(range(width)) if any(any(row[j : j + 1]) for row in body))
-    if frame[needed - 1].isna().any():
+    if (frame[needed - 1].isna() | (frame[needed - 1] == "")).any():
         _refuse_short_lines(text, layout.start, needed)
     add_table(Table(stem(path), str(path), frame, layout.names, layout.decimal), options, contents)
 

@@ -1,4 +1,4 @@
-"""Which reader takes which file. A reader is imported on first use, so CSV needs no other format's library."""
+"""Which reader takes which file. Readers are imported on first use, and their libraries with them."""
 
 from collections.abc import Callable
 from importlib import import_module

@@ -37,8 +37,8 @@ def match_labels(
         key = max(range(width), key=lambda j: len(known.intersection(grid[:, j])))
         if known.isdisjoint(grid[:, key]):
             raise InputError(
-                f"{path} (rows such as {listing(list(grid[-1]), 3)}) has no sample ID in common with the data "
-                f"({ids[0]!r})."
+                f"{path} (rows such as {listing(list(grid[-1]), 3)}) has no sample ID in common "
+                f"with the data ({ids[0]!r})."
             )
     values = grid[:, _label_position(header, key, path, column, contents)]
     if key is None:

@@ -53,7 +53,11 @@ def find_layout(
     if not body:
         raise InputError(f"{source} has a header but no rows of data.")
     names = None if header is None else _names(rows[header], body)
-    return Layout(start, names, _decimal_mark(body, source, options, contents, delimiter))
+    measured = [
+        j for j, name in enumerate((names or [])[:PROBED_COLUMNS]) if name and not ID_NAME.fullmatch(name)
+    ]
+    cells = [row[j] for row in body for j in measured or range(PROBED_COLUMNS) if j < len(row)]
+    return Layout(start, names, _decimal_mark(cells, source, options, contents, delimiter))
 
 
 def numeric_columns(rows: Cells) -> list[int]:
@@ -139,10 +143,9 @@ def _names(header: list[str], body: Cells) -> list[str]:
     return ["", *names] if one_short else names  # R writes no name above its row names
 
 
-def _decimal_mark(body: Cells, source: str, options: Options, contents: Contents, delimiter: str) -> str:
+def _decimal_mark(cells: list[str], source: str, options: Options, contents: Contents, delimiter: str) -> str:
     if options.decimal or options.thousands in (".", ","):
         return options.decimal or ("," if options.thousands == "." else ".")
-    cells = [cell for row in body for cell in row[:PROBED_COLUMNS]]
     commas = [cell for cell in cells if "," in cell and _COMMA_DECIMAL.fullmatch(cell)]
     points = [cell for cell in cells if "." in cell and _POINT_DECIMAL.fullmatch(cell)]
     unsure = [all(map(_GROUPED.fullmatch, group)) for group in (commas, points)]

@@ -9,6 +9,7 @@ from viewmend.data.matrix import reindex_rows
 from viewmend.errors import InputError
 from viewmend.io.contents import Block, Contents
 from viewmend.io.options import NONE, hint, listing
+from viewmend.io.roles import is_counter
 
 
 def match_samples(contents: Contents) -> np.ndarray | None:
@@ -26,7 +27,8 @@ def _forget_unrelated_counters(blocks: list[Block], contents: Contents) -> None:
         others: list[Any] = [other.ids for other in blocks if other is not block and other.ids is not None]
         if block.counted and block.ids is not None and others:
             own = set(block.ids)
-            if not any(own.issuperset(ids) or own.issubset(ids) for ids in others):
+            shifted = [is_counter(list(ids[:1000])) and ids[0] != block.ids[0] for ids in others]
+            if all(shift or own.isdisjoint(ids) for shift, ids in zip(shifted, others, strict=True)):
                 block.ids = None
                 contents.note(block.source, "its row index fits no other file's IDs and was not used.")
 
@@ -47,10 +49,10 @@ def _lend_ids(blocks: list[Block], contents: Contents) -> bool:
     for block in named[1:]:
         if not np.array_equal(np.asarray(block.ids), np.asarray(named[0].ids)):
             raise InputError(
-                f"{unnamed[0].source} has no sample IDs, and its order is unknown, since {named[0].source} and "
-                f"{block.source} list their samples differently. Name its IDs with {hint('id_column')}."
+                f"{unnamed[0].source} has no sample IDs, and its order is unknown, as {named[0].source} "
+                f"and {block.source} list samples differently. Name its IDs with {hint('id_column')}."
             )
-    if named or not all(block.oriented for block in blocks) and len(blocks) > 1:
+    if len({block.path for block in blocks}) > 1 or (len(blocks) > 1 and not blocks[0].oriented):
         sources = listing([block.source for block in unnamed])
         contents.note(sources, f"no sample IDs, so rows were matched by order; see {hint('id_column')}.")
     for block in unnamed:
@@ -95,8 +97,8 @@ def _match_by_id(blocks: list[Block], contents: Contents) -> np.ndarray:
         if others and not (present & (views_held > (block in views))).any():
             raise InputError(
                 f"{block.source} (IDs such as {indexes[block][0]!r}) and {others[0].source} "
-                f"({indexes[others[0]][0]!r}) have no sample ID in common. Pick the IDs with {hint('id_column')}, "
-                f"or use {hint('transpose')} if samples are in columns."
+                f"({indexes[others[0]][0]!r}) have no sample ID in common.\n"
+                f"Pick the IDs with {hint('id_column')}, or use {hint('transpose')} for samples in columns."
             )
         if block in views and not present.all():
             lacking = listing(list(samples[~present][:3]))

@@ -18,7 +18,7 @@ from viewmend.io.contents import Contents
 from viewmend.io.lazy import checked
 from viewmend.io.options import Options
 from viewmend.io.stores import arrays_in
-from viewmend.io.variable import flatten
+from viewmend.io.variable import flatten, in_name_order
 from viewmend.io.variables import add_variables
 
 _HEADER_BYTES = 128
@@ -35,7 +35,7 @@ def read_matlab(path: Path, options: Options, contents: Contents) -> None:
         names = _checked_names(path, contents)
     with warnings.catch_warnings(action="ignore"):  # about MATLAB objects, which are never views
         tree = read_mat(path, variable_names=names, ignore_fields=["#subsystem#"])
-    variables = flatten(tree)
+    variables = flatten(in_name_order(tree) if names is None else tree)
     for variable in variables:
         if sparse.issparse(variable.value) and variable.value.format == "csc":
             checked(variable.value)

@@ -64,8 +64,9 @@ def _guess(unsettled: list[Block], blocks: list[Block], labelled_ids: Sequence[s
 
 
 def _overlap(first: Any, second: Any) -> float:
-    """The share of the shorter list of names that the longer one holds."""
+    """The share of the shorter list of names that the longer one holds. One name may be chance."""
     if first is None or second is None or not len(first) or not len(second):
         return 0.0
     shorter, longer = sorted((first, second), key=len)
-    return len(set(shorter).intersection(longer)) / len(shorter)
+    shared = len(set(shorter).intersection(longer))
+    return shared / len(shorter) if shared > 1 else 0.0

@@ -136,20 +136,19 @@ def read(
 
 def _read_files(paths: list[Path], options: Options, contents: Contents) -> None:
     """Read each file. Views of different files that share a name get their file's or folder's as well."""
-    homes: list[Path] = []
     for path in paths:
-        reader = find_reader(path, READERS)
+        reader, before = find_reader(path, READERS), len(contents.blocks)
         with blaming(path):
             reader(path, options, contents)
-        homes += [path] * (len(contents.blocks) - len(homes))
+        for block in contents.blocks[before:]:
+            block.path = path
     counts = Counter(block.name for block in contents.blocks if block.matrix.shape[1])
-    for block, path in zip(contents.blocks, homes, strict=True):
+    for block in contents.blocks:
         if not len(block):
             raise InputError(f"{block.source} has no rows of data.")
         if counts[block.name] > 1:
-            block.name = (
-                f"{path.absolute().parent.name if block.name == stem(path) else stem(path)}_{block.name}"
-            )
+            home = block.path.absolute().parent.name if block.name == stem(block.path) else stem(block.path)
+            block.name = f"{home}_{block.name}"
 
 
 def _read_label_file(path: Path, options: Options, contents: Contents) -> np.ndarray:

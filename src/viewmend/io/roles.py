@@ -106,16 +106,13 @@ def _id_candidates(
         if not (leading or unnamed or ID_NAME.fullmatch(name)):
             continue
         values = _probe(frame[j])
-        counts = not ID_NAME.fullmatch(name) and _is_counter(values)
-        if (
-            ID_NAME.fullmatch(name)
-            or unnamed
-            or (counts and len(values) >= 10)
-            or (guess and _reads_as_ids(values, name))
-        ):
-            ranks[j] = (counts, bool(TIME_NAME.fullmatch(name)), len(set(values)) < len(values), j)
-        leading = counts and j in ranks  # the real IDs may follow a saved index
-    return [(j, ranks[j][0]) for j in sorted(ranks, key=ranks.__getitem__)]
+        named = ID_NAME.fullmatch(name)
+        counts = not named and is_counter(values)
+        if named or unnamed or (counts and len(values) >= 10) or (guess and _reads_as_ids(values, name)):
+            index = counts or (bool(unnamed) and all(map(str.isdecimal, values)))
+            ranks[j] = (index, bool(TIME_NAME.fullmatch(name)), len(set(values)) < len(values), j, counts)
+        leading = j in ranks and ranks[j][0]  # the real IDs may follow a saved index
+    return [(j, ranks[j][-1]) for j in sorted(ranks, key=ranks.__getitem__)]
 
 
 def _can_identify(column: pd.Series, name: str) -> bool:
@@ -128,7 +125,8 @@ def _probe(column: pd.Series) -> list[str]:
     return [value for value in as_ids(column.iloc[:_PROBED_ROWS]) if value not in MISSING]
 
 
-def _is_counter(values: list[str]) -> bool:
+def is_counter(values: list[str]) -> bool:
+    """Whether the values run 0, 1, 2 or 1, 2, 3."""
     return bool(values) and any(values == [str(i + first) for i in range(len(values))] for first in (0, 1))
 
 

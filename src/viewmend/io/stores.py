@@ -58,7 +58,7 @@ def refuse_pickles(path: Path, root: Any) -> None:
 
 def read_matrix(path: Path, key: str, lazy: bool) -> Any:
     """A dense array, or a sparse matrix as AnnData stores one. It stays in the file if it is large."""
-    opener = partial(open_node, path, key)
+    opener = partial(open_node, path.absolute(), key)
     with opener() as node:
         if is_array(node):
             return dense_matrix(path, opener, node, lazy)
@@ -73,7 +73,7 @@ def read_matrix(path: Path, key: str, lazy: bool) -> Any:
 def csr_matrix(path: Path, key: str, shape: tuple[int, int], lazy: bool) -> Any:
     """The CSR matrix whose data, indices and indptr are in a group."""
     check_column_count(shape[1], str(path))
-    opener = partial(open_node, path, key)
+    opener = partial(open_node, path.absolute(), key)
     with opener() as group:
         size = size_in_bytes(group)
         matrix = FileMatrix(path, SparseRows(opener, shape[1]), shape, group["data"].dtype, size)

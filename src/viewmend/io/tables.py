@@ -92,11 +92,11 @@ def _parse_numbers(
     if NUMBER.fullmatch(word):
         raise InputError(
             f"{where}, which is not a plain number. "
-            f"Rewrite it, or name its marks with {hint('decimal')} and {hint('thousands')}."
+            f"Rewrite it, or set {hint('decimal')} and {hint('thousands')}."
         )
     if 2 * len(stray) > cells.notna().sum() and "," not in word:
         raise InputError(
-            f"{table.source}: column {name!r} holds text, such as {word[:40]!r} in data row {stray[0] + 1:,}. "
+            f"{table.source}: column {name!r} holds text ({word[:40]!r} in data row {stray[0] + 1:,}). "
             f"Leave it out with {hint('drop')}, or name it in {hint('labels')} or {hint('id_column')}."
         )
     raise InputError(

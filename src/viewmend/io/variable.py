@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from viewmend.io.contents import as_ids
+from viewmend.io.contents import as_ids, natural_key
 from viewmend.io.lazy import FileMatrix
 from viewmend.io.vocabulary import LABEL_VARIABLE
+
+_MOST_CLASSES = 300
 
 
 @dataclass(eq=False)
@@ -22,7 +24,7 @@ class Variable:
     name: str
     value: Any
     cell: str = ""
-    siblings: list["Variable"] = field(default_factory=list)
+    siblings: list["Variable"] = field(default_factory=list, repr=False)
 
     def __str__(self) -> str:
         return f"{self.name} ({'x'.join(map(str, self.shape))})"
@@ -39,6 +41,11 @@ class Variable:
     def word(self) -> str:
         """The last part of the name, without cell numbers."""
         return re.split(r"[./]", re.sub(r"\{\d+\}", "", self.name))[-1]
+
+    @property
+    def numbered_name(self) -> str:
+        """view2 for a cell's second member."""
+        return f"view{self.siblings.index(self) + 1}" if self.cell else self.name
 
     @property
     def aliases(self) -> list[str]:
@@ -60,25 +67,32 @@ class Variable:
 
     @property
     def is_classes(self) -> bool:
-        """Whether this is a vector of a few repeated words or whole numbers."""
-        if len(self.shape) != 1 or not (self.is_text or (self.is_numeric and _is_whole(self.value))):
-            return False
-        return 2 <= len(set(self.value.tolist())) <= self.size / 2
+        """Whether this is a vector of a few repeated words or whole numbers, or their one-hot form."""
+        if self.is_matrix:
+            return not self.cell and self._is_narrow() and self._is_binary() and self._has_classes()
+        return self._is_coded() and 2 <= len(set(self.value.tolist())) <= self.size / 2
 
     @cached_property
     def is_named_target(self) -> bool:
         """Whether both name and values say labels. A matrix of measurements called Y is still a view."""
-        if (
-            not LABEL_VARIABLE.fullmatch(self.word)
-            or isinstance(self.value, FileMatrix)
-            or len(self.shape) > 2
-        ):
+        if not LABEL_VARIABLE.fullmatch(self.word):
             return False
-        if len(self.shape) == 1:
-            return self.is_text or (self.is_numeric and _is_whole(self.value))
-        if not self.is_numeric or min(self.shape) > 1000:
-            return False
-        return self._is_binary() or self.classes(max(self.shape)) is not None
+        if self.is_matrix:
+            return self._is_narrow() and (self._has_classes() or (not self.cell and self._is_binary()))
+        return self._is_coded() and len(set(self.value.tolist())) < self.size
+
+    def _is_coded(self) -> bool:
+        return self.is_text or (self.is_numeric and _is_whole(self.value))
+
+    def _is_narrow(self) -> bool:
+        return (
+            len(self.shape) == 2
+            and 1 < min(self.shape) <= _MOST_CLASSES
+            and not isinstance(self.value, FileMatrix)
+        )
+
+    def _has_classes(self) -> bool:
+        return self.classes(max(self.shape)) is not None
 
     def _is_binary(self) -> bool:
         values = self.value.data if sparse.issparse(self.value) else self.value
@@ -86,7 +100,7 @@ class Variable:
 
     def is_mask(self, count: int, views: int) -> bool:
         """Whether this could say which of `views` views each sample has."""
-        return self.is_matrix and sorted(self.shape) == sorted((count, views)) and self._is_binary()
+        return self.is_matrix and self._is_narrow() and {*self.shape} == {count, views} and self._is_binary()
 
     def by_sample(self, count: int) -> np.ndarray:
         """A small variable as a dense array with `count` rows."""
@@ -119,6 +133,13 @@ def _is_whole(values: np.ndarray) -> bool:
     return values.dtype.kind != "f" or bool(np.all((values == np.round(values)) | np.isnan(values)))
 
 
+def in_name_order(tree: Any) -> Any:
+    """Nested dicts with sorted keys, for formats that keep no order of their own."""
+    if isinstance(tree, Mapping):
+        return {key: in_name_order(tree[key]) for key in sorted(tree, key=natural_key)}
+    return [in_name_order(item) for item in tree] if isinstance(tree, list) else tree
+
+
 def flatten(tree: Mapping[str, Any], prefix: str = "") -> list[Variable]:
     """Every array in nested dicts (structs) and lists (cells). Single values and empty arrays are skipped."""
     return [v for key, value in tree.items() if not key.startswith("__") for v in _walk(prefix + key, value)]
@@ -141,4 +162,4 @@ def _walk(name: str, value: Any) -> Iterator[Variable]:
             yield from found
     elif getattr(value, "shape", ()) and prod(value.shape) > 1 and not value.dtype.names:
         column = isinstance(value, np.ndarray) and value.ndim == 2 and value.shape[1] == 1
-        yield Variable(name, value[:, 0] if column else value)
+        yield Variable(name, value[:, 0] if column and _is_whole(value) else value)

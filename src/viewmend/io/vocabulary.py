@@ -34,7 +34,7 @@ TOTAL_NAME = _words(r"(grand )?(totals?|sum|summe|gesamt):?")
 MISSING = frozenset(
     ["", "NA", "N/A", "n/a", "na", "#N/A", "<NA>", "NaN", "nan", "-nan", "NAN", "NULL", "null", "None"]
 )
-NUMBER = _words(r"[-+−(]?(\d[\d.,'’\s]*|[.,]\d+)(e[-+−]?\d+)?[-)%]?|[-+]?inf(inity)?|true|false")
+NUMBER = _words(r"[-+−(]?(\d[\d.,'\u2019\s]*|[.,]\d+)(e[-+−]?\d+)?[-)%]?|[-+]?inf(inity)?|true|false")
 """What a person would call a number, whether or not it can be parsed."""
 
 FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=@]|\s*[-+](?!(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?$)).*", re.DOTALL)

@@ -1,0 +1,92 @@
+"""Write tables and views as files that spreadsheets show safely and `read` reads back."""
+
+import re
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from viewmend.data.matrix import row_slices
+from viewmend.data.views import Views
+from viewmend.io.vocabulary import FORMULA
+
+_FORMULA_STARTS = frozenset("=+-@'\t\r\n ")
+
+
+def write_table(frame: pd.DataFrame, path: str | PathLike[str]) -> None:
+    """Write a CSV file without the index. Text that a spreadsheet would run gets a leading apostrophe."""
+    _write_csv([frame], Path(path))
+
+
+def _write_csv(frames: Iterable[pd.DataFrame], path: Path) -> None:
+    with path.open("w", encoding="utf-8", newline="") as stream:
+        for number, frame in enumerate(frames):
+            safe, terminator = frame.copy(deep=False), "\n"
+            header = _escaped(frame.columns) if number == 0 else []
+            texts = [header]
+            for j, dtype in enumerate(frame.dtypes):
+                if dtype.kind not in "biufcmM":
+                    texts.append(_escaped(frame.iloc[:, j].to_numpy(object)))
+                    safe.isetitem(j, np.array(texts[-1], dtype=object))
+            if any("\r" in cell for cells in texts for cell in cells if type(cell) is str):
+                terminator = "\r\n"  # the csv module quotes only the characters that end its lines
+            safe.to_csv(stream, index=False, header=header or False, lineterminator=terminator)
+
+
+def _escaped(cells: Iterable[Any]) -> list[Any]:
+    return [
+        "'" + cell
+        if isinstance(cell, str) and cell[:1] in _FORMULA_STARTS and FORMULA.fullmatch(cell)
+        else cell
+        for cell in cells
+    ]
+
+
+def write_views(views: Views, directory: str | PathLike[str]) -> list[Path]:
+    """Write a file a view, named after it: CSV if it is dense, else SciPy's .npz with the IDs and columns.
+
+    Samples without IDs are numbered from 0, and a dense view's columns without names from x1.
+    """
+    directory = Path(directory)
+    directory.mkdir(parents=True, exist_ok=True)
+    ids = np.arange(len(views)) if views.sample_ids is None else views.sample_ids
+    paths = []
+    for name, matrix, columns in zip(_file_stems(views.names), views.matrices, views.columns, strict=True):
+        if sparse.issparse(matrix[:1]):
+            paths.append(directory / f"{name}.npz")
+            _write_npz(matrix[:], ids, columns, paths[-1])
+        else:
+            paths.append(directory / f"{name}.csv")
+            header = columns or [f"x{j + 1}" for j in range(matrix.shape[1])]
+            _write_csv(
+                (_with_ids(matrix[rows], ids[rows], header) for rows in row_slices([matrix])), paths[-1]
+            )
+    return paths
+
+
+def _with_ids(values: np.ndarray, ids: np.ndarray, columns: list[str]) -> pd.DataFrame:
+    frame = pd.DataFrame(values.astype(np.uint8) if values.dtype == bool else values, columns=columns)
+    frame.insert(0, "sample", ids, allow_duplicates=True)
+    return frame
+
+
+def _write_npz(matrix: sparse.csr_array, ids: np.ndarray, columns: list[str] | None, path: Path) -> None:
+    arrays: dict[str, Any] = {part: getattr(matrix, part) for part in ("data", "indices", "indptr", "shape")}
+    if columns is not None:
+        arrays["columns"] = np.array(columns, dtype=str)
+    np.savez_compressed(path, format=b"csr", sample_ids=ids.astype(str), **arrays)
+
+
+def _file_stems(names: list[str]) -> list[str]:
+    """Names that stay inside the folder and differ even where the file system ignores case."""
+    stems: dict[str, str] = {}
+    for name in names:
+        stem = re.sub(r"[^\w .+-]", "_", name).strip(". ")[:60] or "view"
+        while stem.casefold() in stems:
+            stem += "_"
+        stems[stem.casefold()] = stem
+    return list(stems.values())

@@ -63,10 +63,12 @@ def take_rows(matrix: Matrix | LazyMatrix, rows: Rows) -> Matrix:
     return block if np.array_equal(unique, rows) else block[inverse]
 
 
-def row_slices(matrices: Sequence[Matrix | LazyMatrix], max_bytes: int = CHUNK_BYTES) -> Iterator[slice]:
+def row_slices(
+    matrices: Sequence[Matrix | LazyMatrix], max_bytes: int = CHUNK_BYTES, max_rows: int = CHUNK_ROWS
+) -> Iterator[slice]:
     """Cut the rows into runs that hold about `max_bytes` of all the matrices together."""
     n = matrices[0].shape[0]
-    step = 1 if n <= 1 else int(np.clip(max_bytes // max(sum(map(_row_bytes, matrices)), 1), 1, CHUNK_ROWS))
+    step = 1 if n <= 1 else int(np.clip(max_bytes // max(sum(map(_row_bytes, matrices)), 1), 1, max_rows))
     return (slice(start, min(start + step, n)) for start in range(0, n, step))
 
 

@@ -29,6 +29,7 @@ from viewmend.training.device import resolve_device
 
 _PER_SAMPLE = ("labels", "confidence", "clean_proba", "missing", "embedding")
 _TRUST = ("clean_proba", "missing", "unresolved")
+_KEPT = ("layout", "model", "mender", "history", "k_scores")
 _SCORED_SAMPLES = 2_000
 
 
@@ -209,20 +210,18 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
 
         It leaves out the attributes that have a row a sample, `callback`, and a `random_state` generator.
         """
+        write_model_file(path, self._essentials())
+
+    def _essentials(self) -> dict[str, Any]:
+        """All that is needed to judge new rows: the class's name, its parameters, and what `_adopt` takes."""
         check_is_fitted(self)
         left_out = np.random.RandomState | np.random.Generator
         params = {
             name: None if callable(value) or isinstance(value, left_out) else value
             for name, value in self.get_params(deep=False).items()
         }
-        fitted = {
-            "layout": self.layout_,
-            "model": self.model_,
-            "mender": self.mender_,
-            "history": self.history_,
-            "k_scores": self.k_scores_,
-        }
-        write_model_file(path, {"estimator": type(self).__name__, "params": params, "fitted": fitted})
+        fitted = {name: getattr(self, f"{name}_") for name in _KEPT}
+        return {"estimator": type(self).__name__, "params": params, "fitted": fitted}
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")

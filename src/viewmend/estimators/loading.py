@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from importlib import import_module
+from typing import Any
 
 from viewmend.errors import InputError
 from viewmend.estimators.base import MultiViewClusterer
@@ -23,13 +24,22 @@ def load(path: str | os.PathLike[str], device: str = "cpu") -> MultiViewClustere
         import_module(f"viewmend.estimators.{module}")
     content = read_model_file(path, resolve_device(device))
     with reporting_damage(path):
-        name, fitted = content["estimator"], content["fitted"]
+        name = content["estimator"]
         cls = next((cls for cls in _descendants(MultiViewClusterer) if cls.__name__ == name), None)
         if cls is None:
             raise InputError(f"{path} holds a {name!r}, which is unknown here. Import that class first.")
-        estimator = cls(**content["params"])
-        probe = assess_nothing(fitted["model"], fitted["layout"].widths)
-        estimator._adopt(**fitted, embedding_width=probe.embedding.shape[1])
+        return _rebuild(cls, content)
+
+
+def without_samples(estimator: MultiViewClusterer) -> MultiViewClusterer:
+    """What saving and loading would give: an estimator small enough to send to other processes."""
+    return _rebuild(type(estimator), estimator._essentials())
+
+
+def _rebuild(cls: type, content: dict[str, Any]) -> MultiViewClusterer:
+    estimator, fitted = cls(**content["params"]), content["fitted"]
+    probe = assess_nothing(fitted["model"], fitted["layout"].widths)
+    estimator._adopt(**fitted, embedding_width=probe.embedding.shape[1])
     return estimator
 
 

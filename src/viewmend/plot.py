@@ -36,15 +36,15 @@ def embedding(model: Any, color: str | ArrayLike = "cluster", ax: Axes | None = 
             or a class for each fitted sample.
     """
     if not isinstance(color, str):
-        return _draw(figures.embedding, ax, tables.map_table(_fitted(model), color), "label")
+        return _draw(figures.embedding, ax, tables.map_table(_with_samples(model), color), "label")
     if color not in ("cluster", "reliability"):
         raise InputError(f'color must be "cluster", "reliability" or a class for each sample, not {color!r}.')
-    return _draw(figures.embedding, ax, tables.map_table(_fitted(model)), color)
+    return _draw(figures.embedding, ax, tables.map_table(_with_samples(model)), color)
 
 
 def cluster_sizes(model: Any, ax: Axes | None = None) -> Axes:
     """Show the number of samples in each cluster."""
-    return _draw(figures.cluster_sizes, ax, tables.cluster_table(_fitted(model)))
+    return _draw(figures.cluster_sizes, ax, tables.cluster_table(_with_samples(model)))
 
 
 def markers(model: Any, X: Any, cluster: int, top: int = 5, ax: Axes | None = None) -> Axes:
@@ -57,12 +57,12 @@ def markers(model: Any, X: Any, cluster: int, top: int = 5, ax: Axes | None = No
 
 def view_weights(model: Any, ax: Axes | None = None) -> Axes:
     """Show each view's weight in the clustering."""
-    return _draw(figures.view_weights, ax, tables.view_table(_fitted(model)))
+    return _draw(figures.view_weights, ax, tables.weight_table(_fitted(model)))
 
 
 def bad_rows(model: Any, threshold: float = 0.5, ax: Axes | None = None) -> Axes:
     """Show each view's share of rows with a clean probability under `threshold`, missing rows apart."""
-    return _draw(figures.bad_rows, ax, tables.view_table(_fitted(model), threshold))
+    return _draw(figures.bad_rows, ax, tables.view_table(_with_samples(model), threshold))
 
 
 def agreement(model: Any, X: Any, ax: Axes | None = None) -> Axes:
@@ -86,7 +86,7 @@ def training(model: Any, ax: Axes | None = None) -> Axes:
 
 def confusion(model: Any, labels: ArrayLike, ax: Axes | None = None) -> Axes:
     """Count the fitted samples by their known class, given in `labels`, and their cluster."""
-    return _draw(figures.confusion, ax, tables.confusion_table(_fitted(model), labels))
+    return _draw(figures.confusion, ax, tables.confusion_table(_with_samples(model), labels))
 
 
 def mended_images(
@@ -110,8 +110,15 @@ def mended_images(
 
 def _fitted(model: Any) -> Any:
     check_is_fitted(model)
-    if not hasattr(model, "labels_"):
-        raise InputError("A model loaded from a file keeps no samples; plot the model that was fitted.")
+    return model
+
+
+def _with_samples(model: Any) -> Any:
+    if not isinstance(getattr(_fitted(model), "labels_", None), np.ndarray):
+        raise InputError(
+            "This plot needs the fitted samples' results in memory. A model that was loaded from a file "
+            "or fitted on Dask arrays does not hold them."
+        )
     return model
 
 

@@ -16,7 +16,7 @@ from viewmend.report.summary import percent
 
 _PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 _MAX_TICKS = 24
-_MAX_WRITTEN = 13  # rows or columns of a grid whose cells still have room for their numbers
+_MAX_WRITTEN = 12  # rows or columns of a grid whose cells still have room for their numbers
 _MAX_NAME = 22
 
 
@@ -40,10 +40,14 @@ def embedding(ax: Axes, points: pd.DataFrame, colour: str) -> None:
 
 
 def cluster_sizes(ax: Axes, clusters: pd.DataFrame) -> None:
-    """A bar a cluster, in the colours of the map."""
-    colours = list(map(category_colour, clusters["cluster"]))
-    ax.bar(clusters["cluster"], clusters["size"], color=colours, linewidth=0)
-    ax.set(xlabel="Cluster", ylabel="Samples", xlim=(-0.7, len(clusters) - 0.3))
+    """A bar a cluster in the colours of the map or, for many clusters, their sizes in falling order."""
+    if len(clusters) <= _MAX_TICKS:
+        colours = list(map(category_colour, clusters["cluster"]))
+        ax.bar(clusters["cluster"], clusters["size"], color=colours)
+        ax.set(xlabel="Cluster", ylabel="Samples", xlim=(-0.7, len(clusters) - 0.3))
+    else:
+        ax.stairs(np.sort(clusters["size"])[::-1], fill=True, color=BLUE)
+        ax.set(xlabel="Clusters, from the largest to the smallest", ylabel="Samples", xlim=(0, len(clusters)))
     ax.xaxis.set_major_locator(MaxNLocator(12, integer=True, min_n_ticks=1))
     ax.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     ax.yaxis.set_major_formatter("{x:,.0f}")
@@ -79,7 +83,7 @@ def bad_rows(ax: Axes, views: pd.DataFrame) -> None:
 
 def agreement(ax: Axes, table: pd.DataFrame) -> None:
     """How often two views point to the same cluster. A view always agrees with itself: that is blank."""
-    shares = table.mask(np.eye(*table.shape, dtype=bool))
+    shares = table.mask(np.eye(len(table), table.shape[1], dtype=bool))
     _grid(ax, shares, shares.map(lambda share: "" if pd.isna(share) else f"{share:.0%}"))
     ax.axvline(len(table) - 0.5, color="white", linewidth=4)
 
@@ -109,7 +113,7 @@ def training(ax: Axes, curves: dict[str, pd.Series]) -> None:
         marker = "o" if len(curve) == 1 else ""
         ax.plot(scaled.index, scaled, color=category_colour(index), linewidth=1.2, marker=marker, label=label)
     ax.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0, fontsize="small")
-    ax.set(xlabel="Step of the term's training", ylabel="Loss, on each term's scale")
+    ax.set(xlabel="Step of the stage", ylabel="Loss, each on its own scale")
     ax.set_yticks([0, 1], ["min", "max"])
     _open(ax)
 
@@ -147,8 +151,8 @@ def _bars(ax: Axes, names: list[str], values: pd.Series, colour: Any) -> None:
 def _grid(ax: Axes, shares: pd.DataFrame, texts: pd.DataFrame) -> None:
     """A heat map of shares from 0 to 1, with `texts` in its cells where they fit and a key where not."""
     image = ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
+    size = "medium" if max(shares.shape) < 8 else "small"
     if max(shares.shape) <= _MAX_WRITTEN:
-        size = 9 if shares.shape[1] < 8 else 7
         for (row, column), text in np.ndenumerate(texts.to_numpy()):
             if text:
                 colour = "white" if shares.iat[row, column] > 0.6 else INK
@@ -156,17 +160,18 @@ def _grid(ax: Axes, shares: pd.DataFrame, texts: pd.DataFrame) -> None:
     else:
         ax.figure.colorbar(image, ax=ax, format=PercentFormatter(1), shrink=0.7, ticks=[0, 0.5, 1])
     (rows, row_names), (columns, column_names) = _ticks(shares.index), _ticks(shares.columns)
-    crowded = max(map(len, column_names)) * len(columns) > 36
+    longest = max(map(len, column_names))
+    crowded = longest > 2 and longest * len(columns) > 36
     slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
-    ax.set_xticks(columns, column_names, **slant, **_PLAIN)
-    ax.set_yticks(rows, row_names, **_PLAIN)
+    ax.set_xticks(columns, column_names, size=size, **slant, **_PLAIN)
+    ax.set_yticks(rows, row_names, size=size, **_PLAIN)
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
 
 
 def _ticks(names: pd.Index) -> tuple[range, list[str]]:
     """Evenly spaced positions that end at the last name, and their names."""
-    step = -(-len(names) // _MAX_TICKS)
+    step = 1 if len(names) <= _MAX_TICKS else -(-len(names) // 10)
     positions = range((len(names) - 1) % step, len(names), step)
     return positions, [_short(names[position]) for position in positions]
 
@@ -178,7 +183,7 @@ def _short(name: object) -> str:
 
 
 def _compact(n: int) -> str:
-    return str(n) if n < 10_000 else f"{n / 1000:,.0f}k"
+    return str(n) if n < 1000 else f"{n / 1000:.{int(n < 9950)}f}k"
 
 
 def _open(ax: Axes) -> None:

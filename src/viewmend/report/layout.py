@@ -4,12 +4,14 @@ Points are complex numbers here, so that one array operation moves both coordina
 """
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 from sklearn.neighbors import NearestNeighbors
 
 _NEIGHBOURS = 10
 _STRANGERS = 16  # random points that push on each point in a step
-_STEPS = 200
-_START_RADIUS = 6.0
+_STEPS = 120
+_GRAVITY = 0.003  # keeps islands from drifting apart
+_GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 
 
 def lay_out(embedding: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -28,21 +30,24 @@ def lay_out(embedding: np.ndarray, labels: np.ndarray) -> np.ndarray:
     points = _start(embedding, labels) + 0.01 * rng.normal(size=(n, 2)) @ [1, 1j]
     points = points.astype(np.complex64)
     strangers = rng.integers(n, size=(n, _STRANGERS))
-    for rate in np.linspace(1, 0, _STEPS, endpoint=False).tolist():
+    for rate in np.linspace(1.5, 0, _STEPS, endpoint=False).tolist():
         push = _push(points, points[rng.permutation(n)][strangers])
-        points += rate * (_pull(points, neighbours) + push)
+        points += rate * (_pull(points, neighbours) + push - _GRAVITY * points)
     xy = _principal_plane(np.column_stack([points.real, points.imag]))
     return np.column_stack([xy.real, xy.imag])
 
 
 def _start(embedding: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """The main plane of the embedding, with each cluster drawn in toward its centre."""
-    drawn_in = embedding.astype(float)
-    for cluster in np.unique(labels):
-        members = labels == cluster
-        drawn_in[members] = 0.9 * drawn_in[members].mean(axis=0) + 0.1 * drawn_in[members]
-    plane = _principal_plane(drawn_in)
-    return plane * _START_RADIUS / (plane.std() or 1)
+    """Give each cluster one of evenly spread places, as near as can be to where the main plane has it."""
+    plane = _principal_plane(embedding.astype(float))
+    plane /= plane.std() or 1
+    _, codes = np.unique(labels, return_inverse=True)
+    seats = np.arange(codes.max() + 1)
+    centres = np.array([plane[codes == cluster].mean() for cluster in seats])
+    spiral = np.sqrt((seats + 0.5) / len(seats)) * np.exp(1j * _GOLDEN_ANGLE * seats)
+    places = (1.5 * spiral.real + 1j * spiral.imag) * (5 + 0.5 * np.sqrt(len(seats)))
+    _, seats = linear_sum_assignment(np.abs(centres[:, None] * places.std() - places) ** 2)
+    return places[seats][codes] + 0.5 * (plane - centres[codes])
 
 
 def _principal_plane(rows: np.ndarray) -> np.ndarray:
@@ -61,7 +66,7 @@ def _pull(points: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
 
 
 def _push(points: np.ndarray, strangers: np.ndarray) -> np.ndarray:
-    """Descent on log(1 + 1/d²) for each point and its row of `strangers`, softened near zero."""
+    """A strong push from near `strangers`, as in UMAP, and a weak one that reaches far."""
     gap = points[:, None] - strangers
     squared = gap.real**2 + gap.imag**2
-    return (gap * (0.5 / ((0.1 + squared) * (1 + squared)))).sum(axis=1)
+    return (gap * ((0.5 / (0.1 + squared) + 0.03) / (1 + squared))).sum(axis=1)

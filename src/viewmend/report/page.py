@@ -11,8 +11,10 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import TightLayoutEngine
 
 from viewmend import __version__
 from viewmend.io.atomic import atomic_file
@@ -81,8 +83,9 @@ def _charts(summary: Summary) -> dict[str, Markup]:
 
 
 def _svg(draw: Callable[..., None], height: float, *data: Any) -> Markup:
-    figure = Figure((_WIDTH, height), layout="constrained")
+    figure = FigureCanvasSVG(Figure((_WIDTH, height), dpi=72)).figure
     draw(figure.add_subplot(), *data)
+    TightLayoutEngine(pad=0.5).execute(figure)  # a figure that holds an engine is drawn twice when saved
     buffer = StringIO()
     figure.savefig(buffer, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
     text = buffer.getvalue()
@@ -96,11 +99,11 @@ def _grid_height(table: pd.DataFrame) -> float:
 def _map_data(points: pd.DataFrame) -> dict[str, Any]:
     """What map.js draws: the points column by column, and a key for each way to colour them."""
     data = points[["x", "y", "confidence", "reliability"]].astype(float).round(3).to_dict("list")
-    views, data["viewNames"] = pd.factorize(points["worst_view"].to_numpy())
+    views, names = pd.factorize(points["worst_view"].to_numpy())
     data.update(
         sample=points["sample"].astype(str).tolist(),
         view=views.tolist(),
-        viewNames=data["viewNames"].tolist(),
+        viewNames=names.tolist(),
         ramp=[to_hex(colour) for colour in RELIABILITY(np.linspace(0, 1, 21))],
         unknown=GREY,
     )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from viewmend import __version__
@@ -12,7 +13,8 @@ from viewmend.metrics import evaluate
 from viewmend.report import tables
 
 _MARKERS = 5
-_WORST_ISSUES = 20
+_WORST_ISSUES = 6  # of each kind
+_AGREEMENT_SAMPLES = 2_000
 _RUNNERS_UP = 2
 
 
@@ -99,10 +101,13 @@ class Summary:
 
     def _bad_rows(self) -> str:
         if not self.n_flagged:
-            return "No row was flagged as bad."
+            conflicts = count(self.issue_counts.get("conflict", 0), "row")
+            doubt = f", though views conflict in {conflicts}" if "conflict" in self.issue_counts else ""
+            return f"No row was flagged as bad{doubt}."
         return (
             f"{count(self.n_flagged, 'sample')} ({percent(self.n_flagged / self.n_samples)}) "
-            f"{'has' if self.n_flagged == 1 else 'have'} a bad row: {self._largest('bad_share')}."
+            f"{'has' if self.n_flagged == 1 else 'have'} a bad row. "
+            f"Bad rows make up {self._largest('bad_share')}."
         )
 
     def _missing(self) -> str:
@@ -145,11 +150,18 @@ def summarize(model: Any, views: Views, issues: pd.DataFrame, threshold: float =
         issues: the result of `model.find_issues(views, threshold)`.
         threshold: a row whose clean probability is lower counts as bad.
     """
-    labels = None if views.labels is None or pd.isna(views.labels).all() else views.labels
+    labels = scores = confusion = agreement = None
+    if views.labels is not None and pd.notna(views.labels).any():
+        labels = tables.as_classes(views.labels, model)
+        scores = evaluate(np.where(labels.isna(), np.nan, labels.codes), model.labels_)
+        confusion = tables.confusion_table(model, labels)
+    if len(views.names) > 1 and model.n_clusters_ > 1:
+        rows = np.random.default_rng(0).choice(len(views), min(len(views), _AGREEMENT_SAMPLES), replace=False)
+        agreement = tables.agreement_table(model, views[np.sort(rows)])
+    worst = issues.groupby("issue", observed=True).head(_WORST_ISSUES)
     sound = model.clean_proba_ >= threshold
     points = tables.map_table(model, labels)
     points["sample"] = points.index if views.sample_ids is None else views.sample_ids[points.index]
-    compared = len(views.names) > 1 and model.n_clusters_ > 1
     return Summary(
         method=type(model).__name__,
         n_samples=len(views),
@@ -157,14 +169,14 @@ def summarize(model: Any, views: Views, issues: pd.DataFrame, threshold: float =
         clusters=tables.cluster_table(model),
         views=tables.view_table(model, threshold).assign(columns=views.widths),
         markers=find_markers(views, model.labels_, sound & ~model.missing_, _MARKERS),
-        agreement=tables.agreement_table(model, views) if compared else None,
+        agreement=agreement,
         n_flagged=int((~sound & ~model.missing_).any(axis=1).sum()),
         issue_counts={str(kind): int(n) for kind, n in issues["issue"].value_counts().items() if n},
-        worst_issues=issues[issues["issue"] != "missing"].head(_WORST_ISSUES),
+        worst_issues=worst[worst["issue"] != "missing"],
         k_scores={int(k): float(score) for k, score in sorted(model.k_scores_.items())},
         curves=tables.loss_curves(model),
-        scores=None if labels is None else evaluate(labels, model.labels_),
-        confusion=None if labels is None else tables.confusion_table(model, labels),
+        scores=scores,
+        confusion=confusion,
         points=points,
         notes=list(views.notes),
     )

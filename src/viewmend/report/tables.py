@@ -6,14 +6,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from viewmend.data.views import Views
+from viewmend.data.assessment import Assessment
 from viewmend.errors import InputError
 from viewmend.estimators.markers import sample_clusters
 from viewmend.report.layout import lay_out
 
 _MAP_SAMPLES = 3_000
 _MAP_SAMPLES_A_CLUSTER = 30
-_AGREEMENT_SAMPLES = 2_000
 _MAX_CLASSES = 200
 _CURVE_POINTS = 200
 
@@ -28,39 +27,37 @@ def cluster_table(model: Any) -> pd.DataFrame:
     return table.assign(confidence=confidence / table["size"])
 
 
+def weight_table(model: Any) -> pd.DataFrame:
+    """A row a view: `view`, `kind` and `weight`."""
+    kinds = [model.view_kinds_[name] for name in model.view_names_]
+    return pd.DataFrame({"view": model.view_names_, "kind": kinds, "weight": model.view_weights_})
+
+
 def view_table(model: Any, threshold: float = 0.5) -> pd.DataFrame:
-    """A row a view. `bad_share` is of the rows that are there; `missing_share` is of all samples."""
+    """`weight_table` with counts. `bad_share` is of the rows that are there, `missing_share` of all."""
     missing = model.missing_
-    table = pd.DataFrame(
-        {
-            "view": model.view_names_,
-            "kind": [model.view_kinds_[name] for name in model.view_names_],
-            "weight": np.asarray(model.view_weights_, float),
-            "bad": ((model.clean_proba_ < threshold) & ~missing).sum(axis=0),
-            "missing": missing.sum(axis=0),
-        }
-    )
+    bad = (model.clean_proba_ < threshold) & ~missing
+    table = weight_table(model).assign(bad=bad.sum(axis=0), missing=missing.sum(axis=0))
     return table.assign(
         bad_share=table["bad"] / (len(missing) - table["missing"]),
         missing_share=table["missing"] / len(missing),
     )
 
 
-def agreement_table(model: Any, views: Views) -> pd.DataFrame:
+def agreement_table(model: Any, X: Any) -> pd.DataFrame:
     """For each pair of views, the share of samples whose two rows point to the same cluster.
 
     The last column compares each view with the final clusters. Only rows that look sound by themselves
     count, so garbage is left out and conflicts are not. NaN where a pair has no such sample.
     """
-    rows = np.random.default_rng(0).choice(len(views), min(len(views), _AGREEMENT_SAMPLES), replace=False)
-    found = model.assess(views[np.sort(rows)])
+    found = Assessment(*map(np.asarray, model.assess(X)))
     votes = np.where(found.look_proba >= 0.5, found.view_cluster, -1)
     votes = np.column_stack([votes, found.proba.argmax(axis=1)])
     cast = votes >= 0
     both = cast.T[:-1].astype(float) @ cast
     same = np.array([((votes == vote[:, None]) & cast).sum(axis=0) for vote in votes.T[:-1]])
     names = list(model.view_names_)
-    return pd.DataFrame(same / np.where(both, both, np.nan), names, [*names, "final clusters"])
+    return pd.DataFrame(same / np.where(both, both, np.nan), names, [*names, "final"])
 
 
 def map_table(model: Any, labels: ArrayLike | None = None) -> pd.DataFrame:
@@ -78,7 +75,7 @@ def map_table(model: Any, labels: ArrayLike | None = None) -> pd.DataFrame:
         reliability=clean.min(axis=1),
         worst_view=np.array(model.view_names_)[clean.argmin(axis=1)],
     )
-    return table if labels is None else table.assign(label=_one_each(labels, model)[rows])
+    return table if labels is None else table.assign(label=as_classes(labels, model)[rows].astype(object))
 
 
 def confusion_table(model: Any, labels: ArrayLike) -> pd.DataFrame:
@@ -86,7 +83,8 @@ def confusion_table(model: Any, labels: ArrayLike) -> pd.DataFrame:
 
     Samples without a class or a cluster are left out, and so are the rarest of very many classes.
     """
-    codes, classes = pd.factorize(_one_each(labels, model), sort=True)
+    known = as_classes(labels, model)
+    codes, classes = known.codes.astype(int), known.categories
     common = np.sort(np.argsort(-np.bincount(codes + 1)[1:], kind="stable")[:_MAX_CLASSES])
     if not len(common):
         raise InputError("No sample has a known class.")
@@ -112,11 +110,11 @@ def label_text(label: object) -> str:
     return str(label).removesuffix(".0") if isinstance(label, float | np.floating) else str(label)
 
 
-def _one_each(labels: ArrayLike, model: Any) -> np.ndarray:
-    labels = np.asarray(labels)
-    if labels.shape != model.labels_.shape:
+def as_classes(labels: ArrayLike, model: Any) -> pd.Categorical:
+    """The known class of each fitted sample; None and NaN are unknown."""
+    if np.shape(labels) != model.labels_.shape:
         raise InputError(
             f"Expected a label for each of the {len(model.labels_):,} fitted samples, "
-            f"got an array of shape {labels.shape}."
+            f"got an array of shape {np.shape(labels)}."
         )
-    return labels
+    return pd.Categorical(labels)

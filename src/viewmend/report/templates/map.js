@@ -8,6 +8,7 @@ const MARGIN = 18, HOVER_REACH = 14, MAX_LEGEND = 40;
 const points = data.x.map((_, i) => i);
 // Doubtful samples are drawn last, so that sound ones never hide them.
 const soundFirst = [...points].sort((a, b) => data.reliability[b] - data.reliability[a]);
+const [left, right, low, high] = [data.x, data.y].flatMap((v) => [Math.min(...v), Math.max(...v)]);
 let place, hovered = -1;
 
 const mode = () => document.querySelector("input[name=colour]:checked").value;
@@ -25,7 +26,6 @@ function colourOf(i, name) {
 
 // From map coordinates to pixels, at one scale for both axes.
 function fitTo(width, height) {
-  const [left, right, low, high] = [data.x, data.y].flatMap((v) => [Math.min(...v), Math.max(...v)]);
   const scale = Math.min((width - 2 * MARGIN) / (right - left || 1), (height - 2 * MARGIN) / (high - low || 1));
   return (x, y) => [width / 2 + (x - (left + right) / 2) * scale, height / 2 - (y - (low + high) / 2) * scale];
 }
@@ -38,7 +38,7 @@ function draw() {
   const pen = canvas.getContext("2d");
   pen.scale(sharpness, sharpness);
   place = fitTo(width, height);
-  const radius = clamp(0.22 * height / Math.sqrt(points.length), 1.4, 5);
+  const radius = clamp(0.17 * Math.sqrt(width * height / points.length), 1.4, 5);
   const circle = (i, r) => {
     pen.beginPath();
     pen.arc(...place(data.x[i], data.y[i]), r, 0, 2 * Math.PI);
@@ -61,10 +61,10 @@ function draw() {
 
 // Each cluster's number, on it when clusters are few and above it when they are small; never on another's.
 function nameClusters(pen, height) {
-  const many = data.cluster.key.length > 30, size = many ? clamp(height / 55, 8, 11) : 14;
+  const many = data.cluster.key.length > 30, size = many ? clamp(height / 55, 8, 11) : 15;
   Object.assign(pen, {
     font: `600 ${size}px system-ui, sans-serif`,
-    textAlign: "center", textBaseline: "middle", lineJoin: "round", lineWidth: 3, strokeStyle: "white",
+    textAlign: "center", textBaseline: "middle", lineJoin: "round", lineWidth: many ? 3 : 7, strokeStyle: "white",
   });
   const taken = [];
   for (const cluster of data.cluster.key) {
@@ -134,5 +134,6 @@ document.getElementById("map").addEventListener("change", () => {
   draw();
 });
 addEventListener("resize", draw);
+canvas.style.aspectRatio = clamp((right - left) / (high - low) || 1, 1, 2.5);
 showLegend();
 draw();

@@ -1,0 +1,68 @@
+import json
+
+import numpy as np
+import pytest
+from known_fit import KnownFit
+
+from viewmend.report.summary import percent
+
+
+@pytest.fixture(scope="module")
+def summary():
+    return KnownFit().fit().summary()
+
+
+def test_the_sentences_say_what_was_found(summary):
+    assert summary.sentences() == [
+        "300 samples in 3 views fall into 3 clusters of 100 samples. "
+        "The number was chosen from the data; next best: 4 and 2.",
+        "60 samples (20%) have a bad row. Bad rows make up 25% of protein.",
+        "Missing rows, which do not count as bad: 20% of protein.",
+        "The view that weighs most in the clustering is rna (50%).",
+        "Against the given labels, which the fit never saw: ACC 1.000, NMI 1.000, ARI 1.000.",
+    ]
+
+
+def test_missing_rows_are_counted_apart_from_bad_ones(summary):
+    protein = summary.to_dict()["views"][1]
+    assert [protein[key] for key in ("bad", "missing", "bad_share", "missing_share")] == [60, 60, 0.25, 0.2]
+    assert summary.issue_counts == {"missing": 60, "garbage": 60}
+    assert set(summary.worst_issues["issue"]) == {"garbage"}
+
+
+def test_agreement_leaves_out_bad_and_missing_rows(summary):
+    assert summary.agreement.loc["rna"].tolist() == [1, 1, 0.75, 1]
+    assert summary.agreement.loc["image", "final"] == 0.75
+
+
+def test_matching_classes_and_clusters_lie_on_the_diagonal(summary):
+    assert summary.confusion.index.tolist() == ["class X2", "class Y1", "class Z0"]
+    assert summary.confusion.columns.tolist() == [2, 1, 0]
+    np.testing.assert_array_equal(summary.confusion, 100 * np.eye(3))
+
+
+def test_unknown_classes_unclustered_samples_and_empty_clusters_give_strict_json():
+    model = KnownFit().fit()
+    views = model.views()
+    views.labels = np.where(np.arange(300) < 30, np.nan, model.labels_)
+    model.labels_[:5], model.missing_[:5], model.clean_proba_[:5] = -1, True, 0
+    model.n_clusters_, model.k_scores_[9] = 4, -np.inf
+    saved = json.loads(json.dumps(model.summary(views).to_dict(), allow_nan=False))
+    assert saved["n_unclustered"] == 5
+    assert "5 samples got no cluster" in " ".join(saved["summary"])
+    assert saved["clusters"][3] == {"cluster": 3, "size": 0, "share": 0, "confidence": None}
+    assert saved["confusion"]["rows"] == ["0", "1", "2"]
+    assert np.sum(saved["confusion"]["values"]) == 270
+    assert saved["scores"]["acc"] == 1
+
+
+def test_one_cluster_means_no_groups_only_if_more_were_tried():
+    model = KnownFit(k=1).fit()
+    assert model.summary().sentences()[0] == "No groups found among 300 samples in 3 views."
+    model.k_scores_ = {}
+    assert model.summary().sentences()[0] == "All 300 samples in 3 views form one cluster."
+
+
+def test_a_share_is_never_rounded_to_none_or_all():
+    shares = [0, 1e-6, 0.012, 0.5, 0.996, 0.99999, 1]
+    assert list(map(percent, shares)) == ["0%", "<0.1%", "1.2%", "50%", "99.6%", ">99.9%", "100%"]

@@ -49,3 +49,17 @@ def calibration_loss(
 def weighted_mean(values: Tensor, weight: Tensor) -> Tensor:
     """The mean of `values` under weights of the same shape; 0 where all weights are 0."""
     return (values * weight).sum() / weight.sum().clamp_min(torch.finfo(values.dtype).eps)
+
+
+def consistency_loss(global_graph: Tensor, local_graphs: Tensor, left: Tensor, right: Tensor) -> Tensor:
+    """Eq. 14: the mean squared gap between the (n, n) global graph and the (P, n, n) local ones.
+
+    `left` and `right` are (P, n): 1 where the sample has the pair's first or second view, else 0.
+    """
+    return pair_mean((local_graphs - global_graph).square(), left, right)
+
+
+def pair_mean(values: Tensor, left: Tensor, right: Tensor) -> Tensor:
+    """The mean of (P, n, n) values, entry (i, j) weighted by `left[i] * right[j]`."""
+    total = (left.sum(-1) * right.sum(-1)).sum()
+    return (left.unsqueeze(-2) @ values @ right.unsqueeze(-1)).sum() / total.clamp_min(1)

@@ -1,0 +1,98 @@
+"""DealMVC's objective (Eq. 15): reconstruct, calibrate locally and globally, and keep the graphs alike."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from sklearn.cluster import KMeans
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from viewmend.nn.autoencoder import view_mean
+from viewmend.nn.calibration import calibration_loss, consistency_loss, pseudo_label_graph, similarity_graph
+from viewmend.nn.fusion import AdaptiveFusion, fuse
+from viewmend.training.trainer import Batch, Trainer
+
+
+@dataclass(frozen=True)
+class Objective:
+    """The estimator's parameters of the same names."""
+
+    local_calibration: bool
+    global_calibration: bool
+    consistency: bool
+    attention: bool
+    sampling: bool
+    alpha: float
+    beta: float
+    mu: float
+    tau: float
+
+    @property
+    def concatenate(self) -> bool:
+        """With neither fusion network, the global feature is the views' side by side."""
+        return not (self.attention or self.sampling)
+
+
+def train_dealmvc(trainer: Trainer, objective: Objective) -> Tensor:
+    """Train from the warm start, and return the (V,) fusion weights."""
+    preset = trainer.preset
+    fusion = AdaptiveFusion(
+        trainer.n_views, preset.widths[-1], trainer.generator, objective.attention, objective.sampling
+    )
+
+    def loss(rows: Tensor) -> dict[str, Tensor]:
+        return dealmvc_terms(trainer.forward(rows), fusion, trainer.pairs(), objective, preset.temperature)
+
+    weights = {"local": objective.alpha, "global": objective.beta, "consistency": objective.mu}
+    trainer.run("train", preset.train, loss, weights, fusion.parameters())
+    if preset.tune.epochs:
+        features, proba = trainer.evaluate()
+        fused = fuse(
+            normalize(features, dim=-1), fusion.weights[:, None] * trainer.present, objective.concatenate
+        )
+        labels = KMeans(proba.shape[-1], n_init=10, random_state=trainer.seed).fit_predict(
+            fused.cpu().numpy()
+        )
+        predicted = view_mean(proba, trainer.present).cpu().numpy()
+        trainer.teach("tune", preset.tune, match_clusters(labels, predicted))
+    return fusion.weights
+
+
+def dealmvc_terms(
+    batch: Batch,
+    fusion: AdaptiveFusion,
+    pairs: tuple[Tensor, Tensor],
+    objective: Objective,
+    temperature: float,
+) -> dict[str, Tensor]:
+    """Eq. 15's terms on one batch, before weighting. One view has no pairs, and so no local terms."""
+    features, logits, present, reconstruction = batch
+    left, right = pairs
+    terms = {"reconstruction": reconstruction}
+    weight = fusion(features, present)[:, None] * present
+    # The head is linear, so the logits of the fused feature (Eq. 6) are the fused logits.
+    global_proba = view_mean(logits, weight).softmax(-1)
+    global_graph = pseudo_label_graph(global_proba, global_proba, objective.tau)
+    if objective.global_calibration:
+        fused = fuse(features, weight, objective.concatenate)
+        terms["global"] = calibration_loss(similarity_graph(fused, fused, temperature), global_graph)
+    if len(left):
+        proba = logits.softmax(-1)  # Eq. 10
+        local_graphs = pseudo_label_graph(proba[left], proba[right], objective.tau)
+        if objective.local_calibration:
+            similarity = similarity_graph(features[left], features[right], temperature)
+            n_pairs = len(features) * (len(features) - 1) / 2  # Eq. 13 sums over them
+            terms["local"] = n_pairs * calibration_loss(
+                similarity, local_graphs, present[left], present[right]
+            )
+        if objective.consistency:
+            terms["consistency"] = consistency_loss(global_graph, local_graphs, present[left], present[right])
+    return terms
+
+
+def match_clusters(labels: np.ndarray, proba: np.ndarray) -> np.ndarray:
+    """Renumber (n,) `labels` to agree best with the head's (n, k) predictions."""
+    overlap = np.zeros((proba.shape[1],) * 2)
+    np.add.at(overlap, labels, proba)
+    return linear_sum_assignment(overlap, maximize=True)[1][labels]

@@ -1,0 +1,166 @@
+"""What AIRMVC and DealMVC share: the autoencoders, their pre-training and the head's warm start."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import normalize
+
+from viewmend.grouping.partition import Groups, find_groups
+from viewmend.nn.autoencoder import Backbone, reconstruction_loss, soft_cross_entropy, view_mean
+from viewmend.nn.blocks import ViewMLP
+from viewmend.nn.calibration import calibration_loss, similarity_graph
+from viewmend.training.device import autocast
+from viewmend.training.loop import Loss, Monitor, Schedule, train
+from viewmend.training.presets import Preset, Stage
+
+MAX_PAIRS = 6  # pairs of views in one step; of more, each step draws this many
+ALIGN_TEMPERATURE = 0.3
+
+
+class Batch(NamedTuple):
+    """A forward pass in training, all in float32.
+
+    Attributes:
+        features: (V, n, e) projected features.
+        logits: (V, n, k).
+        present: (V, n), 1 where the row exists.
+        reconstruction: The autoencoders' loss.
+    """
+
+    features: Tensor
+    logits: Tensor
+    present: Tensor
+    reconstruction: Tensor
+
+
+class Trainer:
+    """One fit's networks and data.
+
+    Args:
+        inputs: (V, n, d) from the preset's front end.
+        present: (V, n), 1 where the row exists; every sample has a view.
+        preset: The networks' sizes and the stages.
+        seed: The source of all randomness.
+        monitor: Follows all stages.
+    """
+
+    def __init__(self, inputs: Tensor, present: Tensor, preset: Preset, seed: int, monitor: Monitor) -> None:
+        self.inputs, self.present, self.preset = preset.gain * inputs, present, preset
+        self.seed, self.monitor = seed, monitor
+        self.generator = torch.Generator(inputs.device).manual_seed(seed)
+        self.columns = inputs.any(1).float()
+        self.n_views, self.n_samples, width = inputs.shape
+        self.all_pairs = torch.triu_indices(self.n_views, self.n_views, 1, device=inputs.device)
+        widths = [width, *preset.widths]
+        self.decoder = ViewMLP(self.n_views, [widths[-1], *preset.decoder_widths, width], self.generator)
+        self.backbone = Backbone(
+            ViewMLP(self.n_views, widths, self.generator),
+            ViewMLP(1, [widths[-1]] * 2, self.generator),
+            ViewMLP(1, [widths[-1], 1], self.generator),  # one cluster, until the warm start finds more
+        )
+
+    def warm_start(self, n_clusters: int | list[int] | None) -> Groups:
+        """Pre-train the autoencoders, cluster the samples, and teach the head those clusters."""
+        self.run("pretrain", self.preset.pretrain, self._pretraining_loss)
+        if self.preset.align:
+            features = self.inputs / self.preset.gain
+            shared = self._unit(self.evaluate()[0]) if self.n_views > 1 else None
+        else:
+            with torch.no_grad():
+                codes = self.backbone.encoder(self.inputs)
+            features, shared = (
+                self._unit(codes - view_mean(codes.transpose(0, 1), self.present.T)[:, None]),
+                None,
+            )
+        groups = find_groups(features, self.present.T, n_clusters, self.seed, shared)
+        self.backbone.head = ViewMLP(1, [self.preset.widths[-1], groups.n_clusters], self.generator)
+        self.teach("warm", self.preset.warm, groups.labels)
+        return groups
+
+    def teach(self, name: str, stage: Stage, labels: np.ndarray) -> None:
+        """Train every view to predict the (n,) `labels`."""
+        target = torch.eye(self.backbone.n_clusters, device=self.inputs.device)[labels.astype(np.int64)]
+
+        def loss(rows: Tensor) -> dict[str, Tensor]:
+            batch = self.forward(rows)
+            return {
+                "reconstruction": batch.reconstruction,
+                "labels": soft_cross_entropy(batch.logits, target[rows], batch.present),
+            }
+
+        self.run(name, stage, loss)
+
+    def run(
+        self,
+        name: str,
+        stage: Stage,
+        loss: Loss,
+        weights: Mapping[str, float] | None = None,
+        extra: Iterable[Tensor] = (),
+    ) -> None:
+        """Train the networks, and any `extra` parameters, for one stage."""
+        batch_size = stage.batch_size or self.n_samples
+        steps = max(stage.epochs * self.steps_per_epoch(stage), stage.min_steps)
+        schedule = Schedule(min(steps, stage.max_steps or steps), batch_size, stage.lr, self.preset.fused)
+        parameters = [*nn.ModuleList([self.decoder, *vars(self.backbone).values()]).parameters(), *extra]
+        train(
+            name,
+            parameters,
+            loss,
+            self.n_samples,
+            schedule,
+            self.generator,
+            self.monitor,
+            self.embed,
+            weights,
+        )
+
+    def steps_per_epoch(self, stage: Stage) -> int:
+        return -(-self.n_samples // (stage.batch_size or self.n_samples))
+
+    def forward(self, rows: Tensor) -> Batch:
+        """Pass some rows through the networks, with the preset's input noise and precision."""
+        inputs = noisy = self.inputs.index_select(1, rows)
+        present = self.present[:, rows]
+        if self.preset.input_noise:
+            noise = torch.empty_like(inputs).normal_(0, self.preset.input_noise, generator=self.generator)
+            noisy = inputs.addcmul(noise, self.columns[:, None])
+        with autocast(inputs.device, self.preset.bf16):
+            latent = self.backbone.encoder(noisy)
+            outputs = self.backbone.projector(latent), self.backbone.head(latent), self.decoder(latent)
+        features, logits, rebuilt = (output.float() for output in outputs)
+        return Batch(features, logits, present, reconstruction_loss(inputs, rebuilt, present, self.columns))
+
+    def pairs(self) -> tuple[Tensor, Tensor]:
+        """The first and the second view of the pairs that this step compares."""
+        pairs = self.all_pairs
+        if pairs.shape[1] > MAX_PAIRS:
+            order = torch.randperm(pairs.shape[1], generator=self.generator, device=pairs.device)
+            pairs = pairs[:, order[:MAX_PAIRS]]
+        return pairs[0], pairs[1]
+
+    @torch.no_grad()
+    def evaluate(self) -> tuple[Tensor, Tensor]:
+        """All rows' (V, n, e) projected features and (V, n, k) predictions, as at prediction."""
+        features, logits = self.backbone(self.inputs)
+        return features, logits.softmax(-1)
+
+    def embed(self) -> np.ndarray:
+        """(n, e): the mean of each sample's unit features."""
+        return view_mean(self._unit(self.evaluate()[0]), self.present).cpu().numpy()
+
+    def _unit(self, features: Tensor) -> Tensor:
+        return normalize(features, dim=-1) * self.present[..., None]
+
+    def _pretraining_loss(self, rows: Tensor) -> dict[str, Tensor]:
+        batch = self.forward(rows)
+        terms = {"reconstruction": batch.reconstruction}
+        if self.preset.align and self.n_views > 1:
+            left, right = self.pairs()
+            similarity = similarity_graph(batch.features[left], batch.features[right], ALIGN_TEMPERATURE)
+            same = torch.eye(len(rows), device=rows.device)
+            terms["alignment"] = calibration_loss(similarity, same, batch.present[left], batch.present[right])
+        return terms

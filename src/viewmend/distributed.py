@@ -53,7 +53,7 @@ class Totals:
 
 @contextmanager
 def connect(scheduler: str, **local_options: Any) -> Iterator[Any]:
-    """Make the scheduler at an address, or a new `LocalCluster` for "local", Dask's default; yield its client.
+    """Yield a client, as Dask's default, of the scheduler at an address or of a new cluster for "local".
 
     The local cluster listens on loopback only and has no dashboard. `local_options` go to it.
     """
@@ -64,13 +64,13 @@ def connect(scheduler: str, **local_options: Any) -> Iterator[Any]:
         target = scheduler
         if scheduler == "local":
             defaults = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.ERROR}
-            defaults |= {"threads_per_worker": 1, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+            defaults["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # a free HTTP port
             target = stack.enter_context(distributed.LocalCluster(**defaults | local_options))
         try:
-            client = distributed.Client(target, timeout=None if scheduler == "local" else _CONNECT_SECONDS)
+            client = distributed.Client(target, timeout=_CONNECT_SECONDS)
         except (OSError, ValueError) as error:
             raise InputError(
-                f'No Dask scheduler answers at {scheduler!r}. Give its address, as tcp://host:8786, or "local".'
+                f'No Dask scheduler answers at {scheduler!r}. Give tcp://HOST:PORT, or "local".'
             ) from error
         yield stack.enter_context(client)
 

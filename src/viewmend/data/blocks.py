@@ -38,7 +38,7 @@ def run_blocks(job: Job, views: Views, *extras: Any) -> Any:
     sizes = tuple(np.diff(ends).tolist())
     arguments = [da.arange(len(views), chunks=(sizes,)), "i"]
     for array in arrays.values():
-        arguments += [array.rechunk((sizes, -1)), ("i", len(arguments))]
+        arguments += [array.rechunk((sizes, -1)), ("i", f"j{len(arguments)}")]
     for extra in extras:
         arguments += [da.from_array(extra, chunks=(sizes,), name=False), "i"]
     # As one delayed object, the job and its model travel to each worker once.

@@ -143,6 +143,8 @@ def _column_names(place: Place) -> list[str] | None:
 
 def _is_whole(table: Table, layout: Layout) -> bool:
     """Whether a container's only table is the uncut one and not one of the views."""
+    if table.name in layout.names:
+        return table.width == layout.table_width
     return table.width >= sum(layout.widths)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from viewmend.data.matrix import LazyMatrix, Matrix, Rows, to_dense
+from viewmend.data.matrix import LazyMatrix, Matrix, Rows
 
 
 class Patch(NamedTuple):
@@ -40,10 +40,16 @@ def patched(matrix: Matrix, patches: list[Patch]) -> Matrix:
     """A copy with the patches in place, of the same dtype. Rows past the end extend it."""
     n = max([matrix.shape[0], *(int(patch.rows.max(initial=-1)) + 1 for patch in patches)])
     if isinstance(matrix, np.ndarray):
-        dense = np.empty((n, matrix.shape[1]), matrix.dtype)
+        dense = np.zeros((n, matrix.shape[1]), matrix.dtype)
         dense[: len(matrix)] = matrix
         for rows, values, columns in patches:
-            dense[rows if columns is None else np.ix_(rows, columns)] = cast(to_dense(values), dense.dtype)
+            cells = rows if columns is None else np.ix_(rows, columns)
+            values = values if isinstance(values, np.ndarray) else values.toarray()
+            new = cast(values, dense.dtype)
+            # A large integer that was only carried along has lost digits as a float: keep the original.
+            dense[cells] = (
+                np.where(dense[cells] == values, dense[cells], new) if dense.dtype.kind in "iu" else new
+            )
         return dense
     matrix = matrix.copy()
     matrix.resize((n, matrix.shape[1]))

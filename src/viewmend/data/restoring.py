@@ -67,13 +67,13 @@ def _mend_table(table: Table, patches: list[Patch], new_ids: Any, keep_lazy: boo
         return Patched(numbers, patches)
     matrix = patched(numbers if in_memory(numbers) else numbers[:], patches)
     if is_a(value, "anndata", "AnnData"):
-        return _mend_cells(value, _like(value.X, matrix), new_ids)
+        return _mend_cells(value, matrix, new_ids)
     return _like(value, matrix)
 
 
 def _like(value: Any, matrix: Matrix) -> Any:
     if sparse.issparse(value):
-        return type(value)(matrix) if type(value).__module__.startswith("scipy") else matrix
+        return type(value)(matrix)
     if is_a(value, "torch", "Tensor"):
         return _as_tensor(matrix, value)
     return type(value)(matrix) if isinstance(value, list | tuple) else matrix
@@ -92,34 +92,47 @@ def _as_tensor(matrix: Matrix, like: Any) -> Any:
 
 
 def _mend_frame(frame: pd.DataFrame, patches: list[Patch], new_ids: Any) -> pd.DataFrame:
+    """Columns of one NumPy dtype are mended together, and any other column on its own."""
     index = frame.index if new_ids is None else frame.index.append(new_ids).set_names(frame.index.names)
-    dtypes = set(frame.dtypes)
-    if len(dtypes) == 1 and isinstance(dtype := dtypes.pop(), np.dtype) and dtype.kind in "biuf":
-        return pd.DataFrame(patched(frame.to_numpy(), patches), index, frame.columns, copy=False)
-    # New rows start as copies of the first, which keeps each column's dtype; the patch then fills them.
-    source = np.arange(len(index))
-    source[len(frame) :] = 0
-    result = frame.iloc[source].set_axis(index).copy()
-    for rows, values, columns in patches:
-        by_column = values.tocsc() if isinstance(values, sparse.csr_array) else values
-        for j, position in enumerate(range(frame.shape[1]) if columns is None else columns):
-            new = by_column[:, [j]]
-            new = (new if isinstance(new, np.ndarray) else new.toarray()).ravel()
-            result.isetitem(position, _mend_column(result.iloc[:, position], rows, new))
+    groups: dict[Any, list[int]] = {}
+    for j, dtype in enumerate(frame.dtypes):
+        groups.setdefault(dtype if isinstance(dtype, np.dtype) and dtype.kind in "biuf" else j, []).append(j)
+    parts = []
+    for key, columns in groups.items():
+        block = (frame if len(groups) == 1 else frame.iloc[:, columns]).reset_index(drop=True)
+        own = [part for patch in patches if (part := _within(patch, columns)) is not None]
+        if own and isinstance(key, np.dtype):
+            block = pd.DataFrame(patched(block.to_numpy(), own), copy=False)
+        elif own:
+            block = _mend_column(block.iloc[:, 0], own[0], len(index)).to_frame()
+        parts.append(block)
+    result = pd.concat(parts, axis=1).iloc[:, np.argsort(np.concatenate(list(groups.values())))]
+    result.index, result.columns = index, frame.columns
     return result
 
 
-def _mend_column(column: pd.Series, rows: np.ndarray, values: np.ndarray) -> pd.Series:
-    plain = column.sparse.to_dense() if isinstance(column.dtype, pd.SparseDtype) else column.copy()
-    # A cell that was only carried along may have lost digits as a float, so it is not written back.
-    changed = as_matrix(plain.iloc[rows].to_frame(), "A view")[:, 0] != values
+def _within(patch: Patch, columns: list[int]) -> Patch | None:
+    """The part of a patch that falls in these increasing columns, counted among them."""
+    targets = np.arange(patch.values.shape[1]) if patch.columns is None else patch.columns
+    inside = np.flatnonzero(np.isin(targets, columns))
+    if not len(inside):
+        return None
+    return Patch(patch.rows, patch.values[:, inside], np.searchsorted(columns, targets[inside]))
+
+
+def _mend_column(column: pd.Series, patch: Patch, n: int) -> pd.Series:
+    plain = column.sparse.to_dense() if isinstance(column.dtype, pd.SparseDtype) else column
+    plain = plain.reindex(range(n)).copy()
+    values = (patch.values if isinstance(patch.values, np.ndarray) else patch.values.toarray())[:, 0]
+    changed = as_matrix(plain.iloc[patch.rows].to_frame(), "A view")[:, 0] != values
     held = getattr(plain.dtype, "numpy_dtype", plain.dtype)
-    plain.iloc[rows[changed]] = cast(values[changed], held)
+    plain.iloc[patch.rows[changed]] = cast(values[changed], held)
     return plain.astype(column.dtype)
 
 
 def _mend_cells(cells: Any, matrix: Any, new_ids: Any) -> Any:
     result = cells.to_memory(copy=True)
+    matrix = _like(result.X, matrix)
     if new_ids is not None and len(new_ids):
         anndata = require("anndata", "singlecell")
         new = anndata.AnnData(matrix[cells.n_obs :], obs=pd.DataFrame(index=new_ids), var=cells.var[[]])
@@ -133,11 +146,8 @@ def _new_table(arranged: Arranged, v: int, patch: Patch, like: Any) -> Any:
     positions = np.full(len(arranged.views), -1)
     positions[patch.rows] = np.arange(len(patch.rows))
     matrix, columns = Reindexed(patch.values, positions)[:], arranged.views.columns[v]
-    if isinstance(like, pd.DataFrame):
-        if isinstance(matrix, np.ndarray):
-            return pd.DataFrame(matrix, arranged.ids, columns)
-        frame = pd.DataFrame.sparse.from_spmatrix(matrix, arranged.ids, columns)
-        return frame.astype(pd.SparseDtype(matrix.dtype, 0))
+    if isinstance(like, pd.DataFrame) and isinstance(matrix, np.ndarray):
+        return pd.DataFrame(matrix, arranged.ids, columns)
     if is_a(like, "anndata", "AnnData"):
         var = None if columns is None else pd.DataFrame(index=columns)
         return type(like)(matrix, obs=pd.DataFrame(index=arranged.ids), var=var)

@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from viewmend.data.limits import MAX_CLUSTERS, check_cluster_count
 from viewmend.data.matching import some
@@ -71,7 +72,7 @@ def per_view(value: Any, names: list[str], what: str) -> list[Any]:
     """One entry a view, None where not given, from a list or from a dict keyed by name or position."""
     if value is None:
         return [None] * len(names)
-    if not isinstance(value, Mapping):
+    if not isinstance(value, Mapping | pd.Series):
         if np.ndim(value) != 1 or len(value) != len(names):
             raise InputError(
                 f"{what} must be a dict, or a list with one entry for each of {len(names)} views."

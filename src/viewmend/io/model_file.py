@@ -8,7 +8,7 @@ import hashlib
 import json
 import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -125,7 +125,7 @@ def _encode(value: Any, tensors: Tensors) -> Any:
             return {"array": keep(torch.from_numpy(value.copy()))}
         case sparse.csr_array():
             return {"csr": each([value.data, value.indices, value.indptr, value.shape])}
-        case list() | np.ndarray() | pd.Index() | pd.Series():
+        case list() | Set() | np.ndarray() | pd.Index() | pd.Series():
             return each(value)
         case tuple():
             return {"tuple": each(value)}

@@ -28,10 +28,13 @@ def atomic_file(path: str | os.PathLike[str], force: bool = False) -> Iterator[P
 
 
 @contextmanager
-def atomic_outputs(directory: str | os.PathLike[str], force: bool = False) -> Iterator[Path]:
+def atomic_outputs(
+    directory: str | os.PathLike[str], force: bool = False, stale: Iterable[str] = ()
+) -> Iterator[Path]:
     """Yield an empty folder; on success its files and folders move into `directory`, made if need be.
 
-    Nothing moves if a name is taken and `force` is not set. Whatever else `directory` holds is left alone.
+    Nothing moves if a name is taken and `force` is not set. Entries named in `stale` are removed in the
+    same step, and whatever else `directory` holds is left alone. A step that fails midway is undone.
     """
     directory = Path(directory).absolute()
     # Staging in the nearest folder that exists keeps the renames on one file system.
@@ -46,8 +49,21 @@ def atomic_outputs(directory: str | os.PathLike[str], force: bool = False) -> It
         names = sorted(entry.name for entry in staging.iterdir())
         refuse_existing([directory / name for name in names], force)
         directory.mkdir(parents=True, exist_ok=True)
-        for name in names:
-            source, target = staging / name, directory / name
-            if target.is_dir() or (source.is_dir() and target.exists()):
-                target.replace(replaced / name)
+        # A file that replaces a file needs no clearing away, so a lone file is never absent for a moment.
+        lone_file = len(names) == 1 and (staging / names[0]).is_file() and (directory / names[0]).is_file()
+        old = sorted(name for name in {*stale, *names} if os.path.lexists(directory / name))
+        away = [] if lone_file and old == names else [(directory / name, replaced / name) for name in old]
+        _move_all(away + [(staging / name, directory / name) for name in names])
+
+
+def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    begun = []
+    try:
+        for source, target in moves:
+            begun.append((source, target))
             source.replace(target)
+    except BaseException:
+        for source, target in reversed(begun):
+            if not os.path.lexists(source):
+                target.replace(source)
+        raise

@@ -1,0 +1,140 @@
+"""Options that several commands share, and parsers for options' text."""
+
+import re
+from collections.abc import Callable, Iterable
+from functools import wraps
+from inspect import Parameter, signature
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from typer import Argument, BadParameter, Option
+
+T = TypeVar("T")
+
+Files = Annotated[
+    list[Path],
+    Argument(metavar="FILE", help="Tables, or files that hold several views.", show_default=False),
+]
+Output = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder for the results.")]
+Force = Annotated[
+    bool, Option("--force", help="Replace earlier results in that folder. Other files are kept.")
+]
+Quiet = Annotated[bool, Option("--quiet", "-q", help="Show no progress.")]
+Seed = Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="The same seed gives the same result.")]
+Device = Annotated[str, Option(metavar="NAME", help="auto (CUDA where present), cpu, cuda or cuda:N.")]
+Threshold = Annotated[
+    float, Option(metavar="P", min=0, max=1, help="A row with a lower clean probability is bad.")
+]
+Mend = Annotated[
+    bool, Option("--mend", help="Also write the views with bad and missing rows rebuilt, and a mask.")
+]
+Annotate = Annotated[
+    bool, Option("--annotate", help="Also write a copy of the h5mu or h5ad input that holds the results.")
+]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS|local", help="Run on this Dask cluster, or on one started here.")
+]
+
+# Every keyword of `viewmend.read`: its type, its placeholder and its help. A list is a repeatable option.
+_READING: dict[str, tuple[Any, str | None, str]] = {
+    "names": (list[str], "A,B", "The views' names, in order."),
+    "labels": (str, "NAME|FILE", "The column, variable or file of known classes, or none. Never fitted on."),
+    "label_column": (str, "NAME", "The column to take from a file of labels."),
+    "id_column": (str, "NAME", "The column of sample IDs; none matches rows by order."),
+    "variables": (list[str], "NAME", "A variable, sheet or modality to read as a view. Repeatable."),
+    "view_columns": (
+        list[str],
+        "VIEW=COLUMNS",
+        "Cut a view from a table, as in 'audio=v1_*' or audio=1-36. Repeatable.",
+    ),
+    "drop": (list[str], "NAME", "A column or variable to leave out, by name or pattern. Repeatable."),
+    "transpose": (list[str], "VIEW|all|none", "A view or file whose samples are in columns. Repeatable."),
+    "header": (bool, None, "Whether tables have a row of column names."),
+    "skip_rows": (int, "N", "The number of rows above the header."),
+    "delimiter": (str, "CHAR", "One character, or tab, space, comma, semicolon or bar."),
+    "decimal": (str, "CHAR", "The decimal mark."),
+    "thousands": (str, "CHAR", "The mark between thousands."),
+    "encoding": (str, "NAME", "The encoding of text files."),
+    "missing_values": (list[str], "WORD", "A word that means missing, besides NA and its like. Repeatable."),
+    "mask": (str, "NAME", "A samples-by-views variable that is 0 where a view is absent, or none."),
+    "layer": (list[str], "[VIEW=]NAME", "The single-cell layer to read instead of X. Repeatable."),
+    "obsm": (list[str], "[VIEW=]NAME", "The obsm entry to read instead of X. Repeatable."),
+    "split_types": (bool, None, "Whether each single-cell feature type is a view. It is by default."),
+    "lazy": (bool, None, "Whether large matrices stay on disk. They do by default."),
+}
+
+
+def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options of `viewmend.read`; it receives those that were set as `reading`."""
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        given = {name: arguments.pop(name) for name in _READING}
+        command(**arguments, reading={name: value for name, value in given.items() if value is not None})
+
+    parameters = [
+        parameter for parameter in signature(command).parameters.values() if parameter.name != "reading"
+    ]
+    for name, (kind, metavar, text) in _READING.items():
+        flag = name.replace("_", "-")
+        option = Option(f"--{flag}/--no-{flag}" if kind is bool else f"--{flag}", metavar=metavar, help=text)
+        parameters.append(
+            Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option])
+        )
+    run.__signature__ = signature(command).replace(parameters=parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
+
+
+def input_paths(files: Iterable[Path], reading: dict[str, Any]) -> list[Path]:
+    """Every file that will be read, a file of labels included."""
+    labels = reading.get("labels")
+    return [*files, *([Path(labels)] if labels and Path(labels).is_file() else [])]
+
+
+def annotated_source(files: Iterable[Path], annotate: bool, scheduler: str | None) -> Path | None:
+    """The file that `--annotate` copies, if it was given."""
+    if not annotate:
+        return None
+    sources = [path for path in files if path.suffix.lower() in (".h5mu", ".h5ad")]
+    if len(sources) != 1 or scheduler:
+        raise BadParameter(
+            "it needs exactly one h5mu or h5ad file, and no --scheduler.", param_hint="--annotate"
+        )
+    return sources[0]
+
+
+def parse_k(text: str) -> int | str | range | list[int]:
+    """`auto`, a number, bounds such as `2-10` (both included), or a list such as `3,5,8`."""
+    if text == "auto":
+        return text
+    if (bounds := re.fullmatch(r"(\d+)(?:-|:|\.\.)(\d+)", text)) and 1 <= int(bounds[1]) <= int(bounds[2]):
+        return range(int(bounds[1]), int(bounds[2]) + 1)
+    if re.fullmatch(r"0*[1-9]\d*(,0*[1-9]\d*)*", text):
+        return [int(part) for part in text.split(",")] if "," in text else int(text)
+    raise BadParameter(f"{text!r} is not auto, a positive number, or a range such as 2-10.", param_hint="-k")
+
+
+def parse_list(text: str, convert: Callable[[str], T], flag: str) -> list[T]:
+    """Values between commas."""
+    return [_converted(part.strip(), convert, flag) for part in text.split(",")]
+
+
+def parse_per_view(
+    pairs: Iterable[str] | None, convert: Callable[[str], T], flag: str
+) -> dict[str, T] | None:
+    """`VIEW=VALUE` strings as a dict, or None if there are none."""
+    settings = {}
+    for pair in pairs or ():
+        view, _, value = pair.rpartition("=")
+        if not view or view in settings:
+            raise BadParameter(f"write {pair!r} as VIEW=VALUE, once for each view.", param_hint=flag)
+        settings[view] = _converted(value, convert, flag)
+    return settings or None
+
+
+def _converted(text: str, convert: Callable[[str], T], flag: str) -> T:
+    try:
+        return convert(text)
+    except ValueError:
+        raise BadParameter(f"{text!r} is not a number.", param_hint=flag) from None

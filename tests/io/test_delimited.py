@@ -29,6 +29,8 @@ FORMS = {
     "zipped.csv.gz": gzip.compress(CLEAN.encode()),
     "CAPITALS.CSV": CLEAN,
     "title.csv": "Results of the trial\n\n" + CLEAN,
+    "title-with-commas.csv": "By A, B, C, D, E and F\nTrial one, wave two, final, checked\n" + CLEAN,
+    "title-on-two-lines.csv": '"Results of\nthe trial",,,\n' + CLEAN,
     "padded-title.csv": "Results,,,\nYear,2024,,\n,,,\n" + CLEAN,
     "group-names.csv": "Details,Values,,\n" + CLEAN,
     "sep-line.csv": "sep=;\n" + GERMAN,
@@ -194,3 +196,30 @@ def test_a_wide_table(write):
 def test_one_column_and_one_row(write):
     assert_array_equal(read(write("a.csv", "x\n1.5\n2.5\n")).matrices[0], [[1.5], [2.5]])
     assert_array_equal(read(write("a.csv", HEADER + ROWS[0])).matrices[0], VALUES[:1])
+
+
+@pytest.mark.parametrize("mark", [";", "\t"])
+@pytest.mark.parametrize("header", [True, False])
+def test_decimal_commas_are_not_taken_for_delimiters(write, mark, header):
+    text = "id;kind;x\n" * header + "a;walk;1,5\nb;sit;2,5\nc;sit;3,25\n"
+    views = read(write("a.txt", text.replace(";", mark)), drop="kind" if header else "2")
+    assert_array_equal(views.matrices[0], [[1.5], [2.5], [3.25]])
+
+
+def test_other_marks_inside_ids_do_not_split_them(write):
+    views = read(write("a.txt", "id,x\nwell 1;2|3,0.5\nwell 2;2|3,1.5\n"))
+    assert list(views.sample_ids) == ["well 1;2|3", "well 2;2|3"]
+
+
+def test_one_column_with_decimal_commas(write):
+    assert_array_equal(read(write("a.csv", "x\n5,5\n3,25\n")).matrices[0], [[5.5], [3.25]])
+
+
+def test_a_column_name_on_two_lines(write):
+    views = read(write("a.csv", 'id,"x\n(mm)",y\na,1,2\nb,3,4\n'))
+    assert (views.columns, list(views.sample_ids)) == ([["x\n(mm)", "y"]], ["a", "b"])
+
+
+def test_the_encoding_is_found_however_late_it_shows(write, monkeypatch):
+    monkeypatch.setattr("viewmend.io.delimited._SAMPLE_BYTES", 16)
+    assert read(write("a.csv", "id,x\n" + "a" * 90 + ",1\nZoë,2\n", "cp1252")).sample_ids[1] == "Zoë"

@@ -142,8 +142,9 @@ def test_pickles_are_refused(tmp_path):
     np.save(tmp_path / "a.npy", objects)
     np.savez(tmp_path / "a.npz", X=VALUES, more=objects)
     zarr.save_array(tmp_path / "a.zarr", VALUES, zarr_format=2)
+    hidden = {"dtype": "|O", "fill_value": "", "filters": [{"id": "vlen-utf8"}, {"id": "pickle"}]}
     settings = tmp_path / "a.zarr" / ".zarray"
-    settings.write_text(json.dumps(json.loads(settings.read_text()) | {"compressor": {"id": "pickle"}}))
+    settings.write_text(json.dumps(json.loads(settings.read_text()) | hidden))
     for name in ("a.npy", "a.npz", "a.zarr"):
         with pytest.raises(InputError, match=f"{name} holds pickled"):
             read(tmp_path / name)

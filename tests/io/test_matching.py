@@ -98,3 +98,11 @@ def test_tables_that_share_genes_and_samples_are_turned_by_their_corner(tmp_path
     for name in ("rna", "cnv"):
         omics[0].T.rename_axis("Hugo_Symbol").to_csv(tmp_path / f"{name}.csv")
     assert read(tmp_path / "rna.csv", tmp_path / "cnv.csv").shape == (10, 24)
+
+
+@pytest.mark.parametrize("codes", [range(1, 13), range(100, 184, 7)])
+def test_whole_numbers_under_any_name_are_ids_if_the_files_share_the_column(write, codes):
+    rows = [f"{code},{code}.5\n" for code in codes]
+    views = read(write("a.csv", "code,x\n" + "".join(rows)), write("b.csv", "code,y\n" + "".join(rows[::-1])))
+    assert (list(views.sample_ids), views.columns) == (list(map(str, codes)), [["x"], ["y"]])
+    assert_array_equal(views["a"], views["b"])

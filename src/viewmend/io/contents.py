@@ -28,6 +28,8 @@ class Block:
     id_header: str = ""
     counted: bool = False
     """Whether the IDs are only a saved row index."""
+    may_lead_with_ids: bool = False
+    """Whether the first column is a feature only for want of a sign that it holds IDs."""
     blank: np.ndarray | None = None
     """In a table without IDs, the rows that hold nothing: padding, or samples that lack this view."""
 

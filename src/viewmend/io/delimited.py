@@ -1,7 +1,9 @@
 """CSV, TSV and other delimited text, plain or gzipped. The first rows settle how to parse; pandas parses."""
 
 import csv
+import re
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -22,6 +24,8 @@ from viewmend.io.vocabulary import MISSING, NUMBER
 
 _ENCODINGS = ["utf_16", "utf_8", "cp1252"]
 _DELIMITERS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}
+_QUOTED = re.compile('"[^"]{0,200}"')
+_ONE_NUMBER = re.compile(r"(-?\d+(,\d+)?)?\s*")
 _SAMPLE_BYTES = 2**20
 _HEAD_LINES, _HEAD_CHARACTERS = 200, 2**16
 _EXACT_BYTES = 2**23
@@ -36,8 +40,11 @@ class TextFile:
     encoding: str
     delimiter: str
 
-    def open(self) -> IO[str]:
-        return open_file(self.path, "rt", self.encoding)
+    def open(self, start: int = 0) -> IO[str]:
+        """The text from row `start` on. A row may span lines, inside quotes."""
+        stream = open_file(self.path, "rt", self.encoding)
+        list(islice(self.split(iter(stream.readline, "")), start))
+        return stream
 
     def split(self, lines: Iterable[str]) -> Iterator[list[str]]:
         """The cells of each row, without outer spaces."""
@@ -54,10 +61,10 @@ def sniff(path: Path, options: Options, contents: Contents) -> tuple[TextFile, l
     with open_file(path, "rt", encoding) as stream:
         head += islice(stream, options.skip_rows or 0)
         size = 0
-        for count, line in enumerate(islice(stream, _HEAD_LINES)):
+        for line in islice(stream, _HEAD_LINES):
             head.append(line)
             size += len(line)
-            if size > _HEAD_CHARACTERS and count >= 6:
+            if size > max(_HEAD_CHARACTERS, 5 * len(line)):
                 break
     if any("\0" in line for line in head):
         raise InputError(f"{path} is not a text file. If it is, name its {hint('encoding')}.")
@@ -74,7 +81,8 @@ def sniff(path: Path, options: Options, contents: Contents) -> tuple[TextFile, l
 
 def _find_encoding(path: Path, contents: Contents) -> str:
     with open_file(path, "rb") as stream:
-        sample = stream.read(_SAMPLE_BYTES)
+        while (sample := stream.read(_SAMPLE_BYTES)) and sample.isascii():
+            pass  # only bytes outside ASCII tell the encodings apart
         sample += b"" if b"\0" in sample else stream.readline(_SAMPLE_BYTES)  # end on a whole character
     matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=np.inf, preemptive_behaviour=False)
     possible = {name for match in matches for name in match.could_be_from_charset}
@@ -86,21 +94,28 @@ def _find_encoding(path: Path, contents: Contents) -> str:
 
 
 def _find_delimiter(path: Path, encoding: str, head: list[str]) -> TextFile:
-    """Of the marks that cut most lines into several cells, the one that leaves the most numbers."""
-    lines = [line[:2000] for line in head if line.strip()][-20:]
-    spaces_unlikely = uncompressed(path).suffix.lower() in (".csv", ".tsv")
+    """The mark that cuts the most lines into equally many cells. A tie goes against commas and spaces."""
+    lines = [line.strip(" ") for line in _QUOTED.sub("0", "".join(head)).split("\n") if line.strip()]
+    if (
+        len(lines) > 1
+        and "," not in lines[0]
+        and "," in "".join(head)
+        and all(map(_ONE_NUMBER.fullmatch, head[1:]))
+    ):
+        return TextFile(path, encoding, ";")  # one column, with decimal commas
+    spaces_likely = uncompressed(path).suffix.lower() not in (".csv", ".tsv")
 
-    def score(text: TextFile) -> float:
-        rows = [row for line in lines for row in text.split([line]) if len(row) > 1]
-        if 2 * len(rows) <= len(lines):
-            return -2 + (text.delimiter == ",") / 2
-        cells = [cell for row in rows for cell in row[1:PROBED_COLUMNS]]
-        share = sum(cell in MISSING or bool(NUMBER.fullmatch(cell)) for cell in cells) / len(cells)
-        if text.delimiter == " " and spaces_unlikely:
-            return -1 if share > 0.6 else -2
-        return round(share, 1)
+    def score(mark: str) -> tuple[float, ...]:
+        rows = [list(filter(None, line.split(mark))) if mark == " " else line.split(mark) for line in lines]
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        cells = [cell.strip() for row in rows[-10:] for cell in row[1:PROBED_COLUMNS]]
+        share = sum(cell in MISSING or bool(NUMBER.fullmatch(cell)) for cell in cells) / max(len(cells), 1)
+        numeric = share > (0.6 if mark == " " else 0)
+        if 2 * widths.total() <= len(lines) or (mark == " " and not (numeric or spaces_likely)):
+            return 0, mark == ","
+        return max(widths.values()), numeric, mark not in ", ", share
 
-    return max((TextFile(path, encoding, mark) for mark in _DELIMITERS), key=score)
+    return TextFile(path, encoding, max(_DELIMITERS, key=score))
 
 
 def read_cells(path: Path, options: Options, contents: Contents) -> Cells:
@@ -113,7 +128,7 @@ def read_cells(path: Path, options: Options, contents: Contents) -> Cells:
 def read_delimited(path: Path, options: Options, contents: Contents) -> None:
     """Add a text file's table."""
     text, head = sniff(path, options, contents)
-    rows = [next(text.split([line])) for line in head]
+    rows = list(text.split(head))
     layout = find_layout(rows, str(path), options, contents, text.delimiter)
     body = rows[layout.start :]
     width = max(map(len, [layout.names or [], *body]))
@@ -122,16 +137,18 @@ def read_delimited(path: Path, options: Options, contents: Contents) -> None:
             raise InputError(f"{path}, line {number} has more fields than the header. Is one of them split?")
     # pandas' exact parser would take 1.234 for a fraction even where the decimal mark is a comma.
     exact = layout.decimal == "." and path.stat().st_size < _EXACT_BYTES
-    with text.open() as stream, warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-        for _ in range(layout.start):
-            stream.readline()
+    with (
+        text.open(layout.start) as stream,
+        warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning),
+    ):
         frame = pd.read_csv(
             stream,
             sep=r"\s+" if text.delimiter == " " else text.delimiter,
             header=None,
             names=range(width),
             index_col=False,
-            converters=dict.fromkeys(_text_columns(layout.names, body, options), str),
+            # The added space, stripped later, keeps pandas from taking an ID such as NA for missing.
+            converters=dict.fromkeys(_text_columns(layout.names, body, options), "{} ".format),
             decimal=layout.decimal,
             na_values=[*MISSING, *options.missing_values],
             keep_default_na=False,
@@ -140,7 +157,7 @@ def read_delimited(path: Path, options: Options, contents: Contents) -> None:
             low_memory=width < 1000,
         )
     needed = next(j + 1 for j in reversed(range(width)) if any(any(row[j : j + 1]) for row in body))
-    if (frame[needed - 1].isna() | (frame[needed - 1] == "")).any():
+    if (frame[needed - 1].isna() | (frame[needed - 1] == " ")).any():
         _refuse_short_lines(text, layout.start, needed)
     add_table(Table(stem(path), str(path), frame, layout.names, layout.decimal), options, contents)
 
@@ -154,8 +171,8 @@ def _text_columns(names: list[str] | None, body: Cells, options: Options) -> lis
 
 def _refuse_short_lines(text: TextFile, start: int, needed: int) -> None:
     """pandas pads a short line with missing values, which would hide a cut-off file or shifted cells."""
-    with text.open() as stream:
-        for number, line in islice(enumerate(stream, 1), start, None):
+    with text.open(start) as stream:
+        for number, line in enumerate(stream, start + 1):
             count = len(line.split()) if text.delimiter == " " else line.count(text.delimiter) + 1
             if count < needed and line.strip(text.delimiter + " \t\n") and '"' not in line:
                 raise InputError(

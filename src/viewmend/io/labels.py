@@ -54,8 +54,12 @@ def match_labels(
     index = pd.Index(pairs["id"])
     if not index.is_unique:
         raise InputError(f"{path} gives the duplicate sample ID {index[index.duplicated()][0]!r} two labels.")
-    rows = index.get_indexer(ids)
-    return np.where(rows >= 0, pairs["label"].to_numpy()[rows], None)
+    return take_labels(pairs["label"].to_numpy(), index.get_indexer(ids))
+
+
+def take_labels(labels: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The labels of these rows; row -1 gives None."""
+    return np.array([*labels.tolist(), None], dtype=object)[rows]
 
 
 def _is_heading(values: np.ndarray) -> bool:

@@ -78,7 +78,8 @@ def _find_header(
     if options.skip_rows is not None and options.header is not None:
         return (first, first + 1) if options.header else (None, first)
     lower = list(rows.values())[len(rows) // 2 :]
-    columns = numeric_columns(lower) or range(max(map(len, lower)))
+    width = max(map(len, lower))
+    columns = numeric_columns(lower) or range(width)
     usual = median_low(sum(map(bool, row)) for row in lower)
 
     def is_data(row: list[str]) -> bool:
@@ -89,10 +90,13 @@ def _find_header(
     if full is None:
         return (None, first) if options.header is False else (first, first + 1)
     above = [i for i in rows if i < full and (options.skip_rows is None or i == first)]
+    above = [i for i in above if not any(rows[i][width + 1 :])] if len(above) > 1 else above
     worded = [i for i in above if not is_data(rows[i]) and 2 * sum(map(bool, rows[i])) >= usual]
     if worded and options.header is not False:
         # A title or a row of group names has fewer different words than the header.
-        header = max(worded, key=lambda i: (len({*rows[i]} - {""}), i + 1 in rows, -i))
+        header = max(
+            worded, key=lambda i: (min(len({*rows[i]} - {""}), width), _heads_ids(rows[i]), i + 1 in rows, -i)
+        )
         if len({*rows[header]} - {""}) > 1 or usual <= 2 or options.skip_rows is not None:
             return header, header + 1
     start = first if options.skip_rows is not None else next(i for i, row in rows.items() if is_data(row))
@@ -102,13 +106,17 @@ def _find_header(
     return None, start
 
 
+def _heads_ids(row: list[str]) -> bool:
+    return bool(ID_NAME.fullmatch(row[0]) or FEATURE_NAME.fullmatch(row[0]))
+
+
 def _is_numeric_header(row: list[str], below: Cells) -> bool:
     """Whether a first row of numbers names the columns, as 0, 1, 2 or wavelengths do."""
     if not below:
         return False
     corner = row[0]
-    if ID_NAME.fullmatch(corner) or FEATURE_NAME.fullmatch(corner):
-        return not any(ID_NAME.fullmatch(other[0]) for other in below[:1])
+    if _heads_ids(row):
+        return not _heads_ids(below[0])
     if not corner and all(other[0] for other in below) and _count_rising(row) == len(row) - 1:
         return True
     if not corner and not any(NUMBER.fullmatch(other[0]) or not other[0] for other in below):

@@ -7,18 +7,40 @@ import pandas as pd
 
 from viewmend.data.matrix import reindex_rows
 from viewmend.errors import InputError
-from viewmend.io.contents import Block, Contents
+from viewmend.io.contents import Block, Contents, as_ids
+from viewmend.io.labels import take_labels
 from viewmend.io.options import NONE, hint, listing
 from viewmend.io.roles import is_counter
+from viewmend.io.vocabulary import NUMBERED_NAME
 
 
 def match_samples(contents: Contents) -> np.ndarray | None:
     """Reorder every block in place. Returns the sample IDs, in order of first appearance."""
     blocks = contents.blocks
+    _adopt_numeric_ids(blocks, contents)
     _forget_unrelated_counters(blocks, contents)
     if all(block.ids is not None for block in blocks) or _lend_ids(blocks, contents):
         return _match_by_id(blocks, contents)
     return None
+
+
+def _adopt_numeric_ids(blocks: list[Block], contents: Contents) -> None:
+    """A first column of different whole numbers holds IDs if another table has that column too."""
+    heads = [block.id_header or (block.columns or [""])[0] for block in blocks]
+    for block, head in zip(blocks, heads, strict=True):
+        if block.ids is not None or not block.may_lead_with_ids:
+            continue
+        first = block.matrix[:, 0]
+        if len(first) < 2 or (first != first.round()).any() or not pd.Index(first).is_unique:
+            continue
+        if head and heads.count(head) > 1 and not NUMBERED_NAME.fullmatch(head) and block.columns:
+            block.ids, block.blank = as_ids(first), None
+            block.matrix, block.columns = block.matrix[:, 1:], block.columns[1:]
+            contents.note(block.source, f"took {head!r} as IDs; override with {hint('id_column')}.")
+        else:
+            contents.note(
+                block.source, f"read its first column as a feature; {hint('id_column')} makes it the IDs."
+            )
 
 
 def _forget_unrelated_counters(blocks: list[Block], contents: Contents) -> None:
@@ -109,7 +131,7 @@ def _match_by_id(blocks: list[Block], contents: Contents) -> np.ndarray:
             )
         block.matrix = reindex_rows(block.matrix, rows) if block in views else block.matrix
         if block.labels is not None and indexes[block] is not samples:
-            block.labels = np.where(present, block.labels.astype(object)[rows], None)
+            block.labels = take_labels(block.labels, rows)
     return samples.to_numpy()
 
 

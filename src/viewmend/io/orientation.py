@@ -31,7 +31,7 @@ def orient(options: Options, contents: Contents, labelled_ids: Sequence[str]) ->
         ids, columns = block.ids, block.columns
         block.ids = None if columns is None else np.array(columns, dtype=object)
         block.columns = None if ids is None else list(ids)
-        block.counted, block.blank = False, None
+        block.counted, block.may_lead_with_ids, block.blank = False, False, None
 
 
 def _guess(unsettled: list[Block], blocks: list[Block], labelled_ids: Sequence[str]) -> list[Block]:

@@ -116,7 +116,8 @@ class ParquetRows:
     def _batches(self, first: int) -> Iterator[tuple[int, Any]]:
         """(position of its first row, batch), from a row group to the table's end."""
         size = max(1, CHUNK_BYTES // (8 * len(self.columns)))
-        top, opened = int(self.starts[first]), {}
+        top = int(self.starts[first])
+        opened: dict[Path, Any] = {}
         for file, group in self.groups[first:]:
             opened = opened if file in opened else {file: _open(file)}
             for batch in opened[file].iter_batches(size, [group], self.columns, use_threads=False):

@@ -120,10 +120,9 @@ def read(
     _check_options_used(paths, options, contents)
     if cuts := as_pairs(view_columns, "view_columns"):
         blocks = cut_views(blocks, cuts, contents)
+    classes = _merge_labels(contents.blocks)
     if grid is not None and label_file is not None:
         classes = match_labels(grid, label_file, label_column, ids, len(blocks[0]), contents)
-    else:
-        classes = _merge_labels(contents.blocks)
     return Views(
         [block.matrix for block in blocks],
         _view_names(blocks, as_list(names)),

@@ -86,10 +86,6 @@ def assign_roles(
                 source,
                 f"left out {left} as an index, ID or time; {hint('id_column', NONE)} keeps every column.",
             )
-        if ids is None and 0 in free and 0 not in taken and _is_whole_and_distinct(_probe(frame[0])):
-            contents.note(
-                source, f"read {names[0]!r} as a feature; if it holds IDs, say so with {hint('id_column')}."
-            )
     return Roles([j for j in range(len(names)) if j not in taken], ids, labels, counted)
 
 
@@ -118,7 +114,10 @@ def _id_candidates(
 def _can_identify(column: pd.Series, name: str) -> bool:
     """Repeats rule out a time, and the index of tables that were stacked. In real IDs they are an error."""
     stacked = ROW_INDEX_NAME.fullmatch(name) and _probe(column)[:2] == ["0", "1"]
-    return not (stacked or TIME_NAME.fullmatch(name)) or column[column.notna() & (column != "")].is_unique
+    if not (stacked or TIME_NAME.fullmatch(name)):
+        return True
+    values = as_ids(column)
+    return pd.Index(values[values != ""]).is_unique
 
 
 def _probe(column: pd.Series) -> list[str]:

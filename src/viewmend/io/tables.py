@@ -64,6 +64,7 @@ def add_table(table: Table, options: Options, contents: Contents) -> None:
             raise InputError(
                 f"{place(row, roles.features[column])} holds infinity. Correct it, or leave the cell empty."
             )
+        block.may_lead_with_ids = options.id_column is None and len(roles.features) > 1
         _drop_non_samples(block, contents)
     contents.blocks.append(block)
 

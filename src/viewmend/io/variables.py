@@ -68,16 +68,17 @@ def _axes(roles: VariableRoles) -> list[int]:
                 f"{roles.path}: with this {hint('transpose')}, {v} does not have {count:,} samples."
             )
     turned = [v.name for v, axis in zip(roles.views, axes, strict=True) if axis]
+    wide = all(v.shape[-1] == roles.views[0].shape[-1] > count for v in roles.views)
+    doubtful = wide and roles.labels is None and roles.ids is None
     if roles.options.transpose is None and turned:
         roles.contents.note(
             roles.path,
             f"read the columns of {listing(turned)} as samples; override with {hint('transpose')}.",
         )
-    elif roles.options.transpose is None and roles.labels is None and roles.ids is None:
-        if all(v.shape[-1] == roles.views[0].shape[-1] > count for v in roles.views):
-            roles.contents.note(
-                roles.path, f"read its {count:,} rows as samples; override with {hint('transpose')}."
-            )
+    elif roles.options.transpose is None and doubtful:
+        roles.contents.note(
+            roles.path, f"read its {count:,} rows as samples; override with {hint('transpose')}."
+        )
     return axes
 
 

@@ -34,6 +34,12 @@ from viewmend.estimators.parameters import check_threshold
 from viewmend.estimators.streaming import check_finite, confidence_of, labels_of
 
 _CONNECT_SECONDS = 10
+_LOCAL = {
+    "host": "127.0.0.1",
+    "dashboard_address": None,
+    "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},  # Its health check gets a free port.
+    "silence_logs": logging.ERROR,
+}
 
 
 @dataclass
@@ -63,9 +69,7 @@ def connect(scheduler: str, **local_options: Any) -> Iterator[Any]:
         stack.enter_context(dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}))
         target = scheduler
         if scheduler == "local":
-            defaults = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.ERROR}
-            defaults["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # a free HTTP port
-            target = stack.enter_context(distributed.LocalCluster(**defaults | local_options))
+            target = stack.enter_context(distributed.LocalCluster(**_LOCAL | local_options))
         try:
             client = distributed.Client(target, timeout=_CONNECT_SECONDS)
         except (OSError, ValueError) as error:

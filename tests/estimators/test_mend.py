@@ -104,7 +104,7 @@ def test_a_frame_gains_the_samples_it_lacked_and_keeps_its_order(toy_model, dtyp
     mended, mask = toy_model.mend(X, return_mask=True)
     pd.testing.assert_frame_equal(mended["b"][:87], X["b"])
     assert mended["b"].index[87:].tolist() == ["s0", "s1", "s2"]
-    assert_allclose(mended["b"].iloc[87:, ::-1], TRUE[1][:3], atol=NEAR)
+    assert_allclose(mended["b"].iloc[87:, ::-1].astype(float), TRUE[1][:3], atol=NEAR)
     assert np.argwhere(mask).tolist() == [[0, 1], [1, 1], [2, 1]]
 
 

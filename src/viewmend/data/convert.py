@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from viewmend.data.matrix import LazyMatrix, Matrix, Rows, in_memory
+from viewmend.data.matrix import LazyMatrix, Matrix, Rows, float_dtype, in_memory
 from viewmend.errors import InputError
 
 
@@ -63,7 +63,7 @@ def as_matrix(value: Any, what: str) -> Matrix | LazyMatrix:
     if matrix.dtype.kind not in "biuf":
         matrix = _numbers(matrix, what)
     if isinstance(matrix, np.ma.MaskedArray):
-        return matrix.astype(np.promote_types(matrix.dtype, np.float32)).filled(np.nan)
+        return np.ma.filled(matrix.astype(float_dtype(matrix.dtype)), np.nan)
     return np.asarray(matrix) if isinstance(matrix, np.matrix) else matrix
 
 

@@ -108,7 +108,7 @@ def arrange(X: Any, layout: Layout, owner: str) -> Arranged:
     places: list[Place | None] = []
     for table, name, width, columns in zip(opened, layout.names, layout.widths, layout.columns, strict=True):
         what = "X" if is_one_table(X) else f"View {name!r}"
-        places.append(table and Place(table, match_columns(table, columns, width, what, owner)))
+        places.append(Place(table, match_columns(table, columns, width, what, owner)) if table else None)
     return _assemble(X, places, layout)
 
 

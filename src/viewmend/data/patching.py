@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from viewmend.data.matrix import LazyMatrix, Matrix, Rows
+from viewmend.data.matrix import LazyMatrix, Matrix, Rows, to_dense
 
 
 class Patch(NamedTuple):
@@ -44,7 +44,7 @@ def patched(matrix: Matrix, patches: list[Patch]) -> Matrix:
         dense[: len(matrix)] = matrix
         for rows, values, columns in patches:
             cells = rows if columns is None else np.ix_(rows, columns)
-            values = values if isinstance(values, np.ndarray) else values.toarray()
+            values = to_dense(values)
             new = cast(values, dense.dtype)
             # A large integer that was only carried along has lost digits as a float: keep the original.
             dense[cells] = (

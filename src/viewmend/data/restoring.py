@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from viewmend.data.convert import as_matrix, is_a
+from viewmend.data.convert import is_a
 from viewmend.data.layout import Arranged
-from viewmend.data.matrix import Matrix, Reindexed, in_memory
+from viewmend.data.matrix import Matrix, Reindexed, in_memory, to_dense
 from viewmend.data.patching import Patch, Patched, cast, patched
 from viewmend.data.tables import Table, is_one_table, is_view_list
 from viewmend.data.views import Views
@@ -86,7 +86,7 @@ def _as_tensor(matrix: Matrix, like: Any) -> Any:
         return torch.from_numpy(matrix).to(like)
     entries = matrix.tocoo()
     tensor = torch.sparse_coo_tensor(
-        np.array(entries.coords), entries.data, entries.shape, check_invariants=True
+        torch.tensor(np.array(entries.coords)), entries.data, entries.shape, check_invariants=True
     )
     return tensor.coalesce().to_sparse(layout=like.layout).to(like)
 
@@ -123,8 +123,8 @@ def _within(patch: Patch, columns: list[int]) -> Patch | None:
 def _mend_column(column: pd.Series, patch: Patch, n: int) -> pd.Series:
     plain = column.sparse.to_dense() if isinstance(column.dtype, pd.SparseDtype) else column
     plain = plain.reindex(range(n)).copy()
-    values = (patch.values if isinstance(patch.values, np.ndarray) else patch.values.toarray())[:, 0]
-    changed = as_matrix(plain.iloc[patch.rows].to_frame(), "A view")[:, 0] != values
+    values = to_dense(patch.values)[:, 0]
+    changed = plain.iloc[patch.rows].astype("Float64").to_numpy(float, na_value=np.nan) != values
     held = getattr(plain.dtype, "numpy_dtype", plain.dtype)
     plain.iloc[patch.rows[changed]] = cast(values[changed], held)
     return plain.astype(column.dtype)

@@ -108,7 +108,7 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
         self.view_kinds_ = dict(zip(layout.names, model.kinds, strict=True))
         self.view_weights_ = np.array(model.view_weights, dtype=np.float64)
         self.n_features_in_, self._n_features_out = layout.table_width, int(embedding_width)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if layout.table_columns is not None:
             self.feature_names_in_ = np.array(layout.table_columns, dtype=object)
 
@@ -243,10 +243,10 @@ def _draw_sample(views: Views, size: int, seed: int) -> tuple[np.ndarray, Views]
     rows = np.arange(len(views)) if len(views) <= size else np.asarray(bounded_sample(views, size, seed))
     sample = _read_rows(views, rows)
     missing = np.column_stack([missing_rows(matrix) for matrix in sample.matrices])
-    for name, empty in zip(views.names, missing.all(axis=0), strict=True):
-        if empty:
+    for name, empty in zip(views.names, missing.T, strict=True):
+        if empty.all():
             raise InputError(
                 f"View {name!r} is missing for all {len(rows):,} samples to fit on. Leave it out."
             )
-    seen = ~missing.all(axis=1)
-    return (rows, sample) if seen.all() else (rows[seen], sample[seen])
+    seen = np.flatnonzero(~missing.all(axis=1))
+    return (rows, sample) if len(seen) == len(rows) else (rows[seen], sample[seen])

@@ -43,7 +43,7 @@ def _rebuild(cls: type, content: dict[str, Any]) -> MultiViewClusterer:
     return estimator
 
 
-def _descendants(cls: type) -> Iterator[type]:
+def _descendants(cls: type[Any]) -> Iterator[type]:
     for child in cls.__subclasses__():
         yield child
         yield from _descendants(child)

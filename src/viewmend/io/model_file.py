@@ -109,7 +109,7 @@ def _encode(value: Any, tensors: Tensors) -> Any:
         return name
 
     value = value.item() if isinstance(value, np.generic) else value
-    if STORED.get(type(value).__name__) is type(value):
+    if type(value) in STORED.values():
         if isinstance(value, torch.nn.Module):
             return {"module": each([type(value).__name__, value.config, _module_state(value)])}
         fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.init}

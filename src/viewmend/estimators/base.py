@@ -21,6 +21,7 @@ from viewmend.estimators import issues, parameters, repair
 from viewmend.estimators.contract import Fit, Model, Setup
 from viewmend.estimators.markers import find_markers
 from viewmend.estimators.streaming import check_finite, collect, sound_rows
+from viewmend.features.front_end import FrontEnd
 from viewmend.features.sampling import bounded_sample
 from viewmend.io import scverse
 from viewmend.io.model_file import write_model_file
@@ -79,9 +80,10 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
         if len(views.names) > 1:
             reusable = isinstance(found["missing"], np.ndarray)
             trust = {f: found[f][rows] for f in _TRUST} if reusable else collect(fit.model, sample, _TRUST)
-            mender = Mender.fit(
-                sample.matrices, sound_rows(**trust, threshold=0.5), fit.model.kinds, seed, device
-            )
+            sound, front_end = sound_rows(**trust, threshold=0.5), getattr(fit.model, "front_end", None)
+            if not isinstance(front_end, FrontEnd):
+                front_end = FrontEnd.fit(sample.matrices, ~trust["missing"], kinds, seed, device)
+            mender = Mender.fit(sample.matrices, sound, front_end, seed)
 
         self._adopt(layout, fit.model, mender, fit.history, fit.k_scores, found["embedding"].shape[1])
         self.labels_, self.confidence_ = found["labels"], found["confidence"]

@@ -40,8 +40,8 @@ class MinMax:
         width = max(matrix.shape[1] for matrix in matrices)
         if len(matrices) * width * (len(trusted) + _OUTER_CELLS) > MAX_CELLS:
             raise InputError(
-                f'preset="paper" holds every view dense, and {len(trusted):,} samples in {len(matrices)} views '
-                f'of up to {width:,} columns would take over 4 GiB. Lower max_samples, or use preset="fast".'
+                f'preset="paper" holds every view dense, and {len(trusted):,} samples in views of up to '
+                f'{width:,} columns would take over 4 GiB. Lower max_samples, or use preset="fast".'
             )
         columns = []
         for matrix, rows in zip(matrices, trusted.T, strict=True):

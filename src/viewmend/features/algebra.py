@@ -1,0 +1,132 @@
+"""Arithmetic that reads the same for dense and sparse matrices, and keeps a sparse one sparse."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+
+from viewmend.data.matrix import Matrix, float_dtype
+
+TINY = 1e-30
+LARGEST_VALUE = 1e12  # scaled values are clipped here, so that their squares fit in float32
+
+
+def entries(matrix: Matrix) -> np.ndarray:
+    """The stored values."""
+    return matrix if isinstance(matrix, np.ndarray) else matrix.data
+
+
+def with_entries(matrix: Matrix, values: np.ndarray) -> Matrix:
+    """A matrix with the same pattern that stores `values`."""
+    if isinstance(matrix, np.ndarray):
+        return values
+    return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def entrywise(matrix: Matrix, function: Callable[[np.ndarray], np.ndarray]) -> Matrix:
+    """Apply a function that maps 0 to 0."""
+    return with_entries(matrix, function(entries(matrix)))
+
+
+def as_float(matrix: Matrix) -> Matrix:
+    return entrywise(matrix, lambda x: x.astype(float_dtype(x.dtype), copy=False))
+
+
+def as_bounded_float32(matrix: Matrix) -> Matrix:
+    return entrywise(matrix, lambda x: x.clip(-LARGEST_VALUE, LARGEST_VALUE).astype(np.float32, copy=False))
+
+
+def without_nan(matrix: Matrix) -> Matrix:
+    """Missing cells become 0."""
+    gaps = np.isnan(entries(matrix))
+    return with_entries(matrix, np.where(gaps, 0, entries(matrix))) if gaps.any() else matrix
+
+
+def scale_columns(matrix: Matrix, factors: np.ndarray) -> Matrix:
+    return entrywise(matrix, lambda x: x * (factors if x.ndim == 2 else factors[matrix.indices]))  # type: ignore[union-attr]
+
+
+def scale_rows(matrix: Matrix, factors: np.ndarray) -> Matrix:
+    if isinstance(matrix, np.ndarray):
+        return matrix * factors[:, None]
+    return with_entries(matrix, matrix.data * np.repeat(factors, np.diff(matrix.indptr)))
+
+
+def row_sums(matrix: Matrix) -> np.ndarray:
+    return matrix @ np.ones(matrix.shape[1], np.float32) if sparse.issparse(matrix) else matrix.sum(1)
+
+
+def row_squares(matrix: Matrix) -> np.ndarray:
+    if isinstance(matrix, np.ndarray):
+        return np.einsum("ij,ij->i", matrix, matrix)
+    return row_sums(entrywise(matrix, np.square))
+
+
+def row_counts(matrix: Matrix, test: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """(n,) how many cells of each row pass a test that 0 fails."""
+    passed = test(entries(matrix))
+    if isinstance(matrix, np.ndarray):
+        return passed.sum(1, dtype=np.int32)
+    return np.diff(np.searchsorted(np.flatnonzero(passed), matrix.indptr))
+
+
+def is_filled(values: np.ndarray) -> np.ndarray:
+    """Neither zero nor missing."""
+    return (values > 0) | (values < 0)
+
+
+def column_counts(matrix: Matrix) -> np.ndarray:
+    """(d,) how many rows fill each column."""
+    filled = is_filled(entries(matrix))
+    if isinstance(matrix, np.ndarray):
+        return filled.sum(0)
+    return np.bincount(matrix.indices[filled], minlength=matrix.shape[1])
+
+
+def column_moments(matrix: Matrix) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean and standard deviation in float64, over the cells that are there."""
+    n, d = matrix.shape
+    if isinstance(matrix, np.ndarray):
+        seen = np.maximum(n - np.isnan(matrix).sum(0), 1)
+        mean = without_nan(matrix).sum(0, dtype=np.float64) / seen
+        deviation = without_nan(matrix - mean)
+        return mean, np.sqrt(np.einsum("ij,ij->j", deviation, deviation) / seen)
+    gaps = np.isnan(matrix.data)
+    seen = np.maximum(n - np.bincount(matrix.indices[gaps], minlength=d), 1)
+    values = np.where(gaps, 0, matrix.data).astype(np.float64)
+    mean = np.bincount(matrix.indices, values, d) / seen
+    return mean, np.sqrt(np.maximum(np.bincount(matrix.indices, values**2, d) / seen - mean**2, 0))
+
+
+def unit_rows(matrix: Matrix) -> Matrix:
+    return scale_rows(matrix, 1 / np.sqrt(row_squares(without_nan(matrix)) + TINY))
+
+
+def compact(matrix: Matrix) -> Matrix:
+    """Store a wide dense matrix that is nearly all zeros as a sparse one, which is faster to work on."""
+    if not isinstance(matrix, np.ndarray) or matrix.shape[1] < 200 or not len(matrix):
+        return matrix
+    if np.mean(matrix[:: -(-len(matrix) // 64)] != 0) > 0.05:
+        return matrix
+    where = np.flatnonzero(matrix != 0)
+    starts = np.searchsorted(where, np.arange(len(matrix) + 1) * matrix.shape[1])
+    return sparse.csr_array((matrix.ravel()[where], where % matrix.shape[1], starts), shape=matrix.shape)
+
+
+def times(matrix: Matrix | sparse.csc_array, weights: Tensor) -> Tensor:
+    """`matrix @ weights` on the weights' device. SciPy multiplies a sparse matrix, on the CPU."""
+    if isinstance(matrix, np.ndarray):
+        return tensor(matrix, weights.device) @ weights
+    return tensor(matrix @ weights.cpu().numpy(), weights.device)
+
+
+def tensor(values: np.ndarray, device: torch.device) -> Tensor:
+    """The values as float32 on the device, without a copy where none is needed."""
+    return torch.as_tensor(np.require(values, np.float32, "W"), device=device)
+
+
+def spaced(n: int, at_most: int) -> np.ndarray:
+    """Evenly spaced positions among n."""
+    return np.linspace(0, n - 1, min(n, at_most)).astype(np.intp)

@@ -59,7 +59,8 @@ def test_weights(model, ax):
 
 
 def test_bad_rows_show_missing_ones_apart(model, ax):
-    assert texts(plot.bad_rows(model, ax=ax).texts) == ["0%", "25% (20% missing)", "0%"]
+    assert texts(plot.bad_rows(model, ax=ax).texts) == ["0%", "25%", "0%"]
+    assert texts(ax.get_yticklabels())[1] == "<script>\n(20% missing)"
 
 
 def test_markers(model, ax):
@@ -81,7 +82,8 @@ def test_the_chosen_number_is_marked(model, ax):
 
 
 def test_training_gives_each_terms_ends(model, ax):
-    assert texts(plot.training(model, ax).get_legend().texts) == ["train, contrast: 4.96 → 1.03"]
+    assert texts(plot.training(model, ax).texts) == ["4.84 → 1.03"]  # means of the first and last steps
+    assert texts(ax.get_yticklabels()) == ["train: contrast"]
 
 
 def test_confusion(model, ax):

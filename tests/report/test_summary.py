@@ -50,6 +50,7 @@ def test_unknown_classes_unclustered_samples_and_empty_clusters_give_strict_json
     saved = json.loads(json.dumps(model.summary(views).to_dict(), allow_nan=False))
     assert saved["n_unclustered"] == 5
     assert "5 samples got no cluster" in " ".join(saved["summary"])
+    assert "Another 1 stayed empty" in saved["summary"][0]
     assert saved["clusters"][3] == {"cluster": 3, "size": 0, "share": 0, "confidence": None}
     assert saved["confusion"]["rows"] == ["0", "1", "2"]
     assert np.sum(saved["confusion"]["values"]) == 270

@@ -18,7 +18,7 @@ def category_colour(index: int) -> str:
     if index < len(_FIRST):
         return _FIRST[index] if index >= 0 else GREY
     # Steps of the golden ratio round the hue circle never repeat and keep successive colours apart.
-    return to_hex(hls_to_rgb(index * 0.618034 % 1, (0.38, 0.52, 0.66)[index % 3], 0.6))
+    return to_hex(hls_to_rgb(index * 0.618034 % 1, (0.5, 0.3, 0.72)[index % 3], 0.6))
 
 
 def categories(points: pd.DataFrame, column: str) -> tuple[np.ndarray, pd.DataFrame]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.container import BarContainer
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
@@ -24,9 +25,8 @@ def embedding(ax: Axes, points: pd.DataFrame, colour: str) -> None:
     """The map, coloured by its `cluster`, `reliability` or `label` column."""
     style: dict[str, Any] = {"s": np.clip(12_000 / len(points), 5, 30), "linewidths": 0}
     if colour == "reliability":
-        points = points.sort_values(colour, ascending=False)
         dots = ax.scatter(points.x, points.y, c=points[colour], cmap=RELIABILITY, vmin=0, vmax=1, **style)
-        ax.figure.colorbar(dots, ax=ax, shrink=0.6, label="Lowest clean probability of the sample")
+        ax.figure.colorbar(dots, ax=ax, shrink=0.6, label="Lowest clean probability")
     else:
         codes, key = categories(points, colour)
         ax.scatter(points.x, points.y, c=np.append(key["colour"], GREY)[codes], **style)
@@ -49,7 +49,7 @@ def cluster_sizes(ax: Axes, clusters: pd.DataFrame) -> None:
         ax.stairs(np.sort(clusters["size"])[::-1], fill=True, color=BLUE)
         ax.set(xlabel="Clusters, from the largest to the smallest", ylabel="Samples", xlim=(0, len(clusters)))
     ax.xaxis.set_major_locator(MaxNLocator(12, integer=True, min_n_ticks=1))
-    ax.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    ax.yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
     ax.yaxis.set_major_formatter("{x:,.0f}")
     _open(ax)
 
@@ -67,17 +67,17 @@ def markers(ax: Axes, found: pd.DataFrame) -> None:
 
 def view_weights(ax: Axes, views: pd.DataFrame) -> None:
     """Each view's weight in the clustering."""
-    _share_bars(ax, views, [percent(weight) for weight in views["weight"]], "weight", BLUE)
+    _share_bars(ax, list(map(_short, views["view"])), views["weight"], BLUE)
     ax.set_xlabel("Weight in the clustering")
 
 
 def bad_rows(ax: Axes, views: pd.DataFrame) -> None:
-    """Each view's share of bad rows among those that are there; its missing share is written beside."""
-    notes = [
-        percent(bad) + (f" ({percent(missing)} missing)" if missing else "")
-        for bad, missing in views[["bad_share", "missing_share"]].to_numpy()
+    """Each view's share of bad rows among those that are there; its missing share is under its name."""
+    names = [
+        _short(name) + (f"\n({percent(missing)} missing)" if missing else "")
+        for name, missing in views[["view", "missing_share"]].to_numpy()
     ]
-    _share_bars(ax, views, notes, "bad_share", RED)
+    _share_bars(ax, names, views["bad_share"], RED)
     ax.set_xlabel("Bad rows, of those present")
 
 
@@ -106,15 +106,21 @@ def k_scores(ax: Axes, scores: dict[int, float], chosen: int) -> None:
 
 
 def training(ax: Axes, curves: dict[str, pd.Series]) -> None:
-    """Each loss term on its own scale, with its first and last value in the legend."""
-    for index, (term, curve) in enumerate(curves.items()):
-        scaled = (curve - curve.min()) / (curve.max() - curve.min() or 1)
-        label = f"{term.replace('_', ' ').replace('/', ', ')}: {curve.iloc[0]:.3g} → {curve.iloc[-1]:.3g}"
+    """A lane for each "stage/term", on its own scale and with its first and last value; a colour a stage."""
+    stages = list(dict.fromkeys(term.rpartition("/")[0] for term in curves))
+    for lane, (term, curve) in enumerate(curves.items()):
+        low, high = curve.min(), curve.max()
+        colour = category_colour(stages.index(term.rpartition("/")[0]))
         marker = "o" if len(curve) == 1 else ""
-        ax.plot(scaled.index, scaled, color=category_colour(index), linewidth=1.2, marker=marker, label=label)
-    ax.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0, fontsize="small")
-    ax.set(xlabel="Step of the stage", ylabel="Loss, each on its own scale")
-    ax.set_yticks([0, 1], ["min", "max"])
+        heights = lane - 0.75 * (curve - (low + high) / 2) / (high - low or 1)
+        ax.plot(np.linspace(0, 1, len(curve)), heights, color=colour, linewidth=1.2, marker=marker)
+        ax.text(1.03, lane, f"{curve.iloc[0]:.3g} → {curve.iloc[-1]:.3g}", va="center", size="small")
+    names = [term.replace("_", " ").replace("/", ": ") for term in curves]
+    ax.set_yticks(range(len(curves)), names, size="small")
+    ax.set_xticks([0, 1], ["start", "end"])
+    ax.hlines(np.arange(len(curves) - 1) + 0.5, 0, 1, color=GREY, linewidth=0.4)
+    ax.set(xlabel="Progress of the stage", xlim=(0, 1), ylim=(len(curves) - 0.5, -0.5))
+    ax.tick_params(axis="y", length=0)
     _open(ax)
 
 
@@ -131,21 +137,20 @@ def image_rows(ax: Axes, images: np.ndarray, names: list[str]) -> None:
     ax.spines[:].set_visible(False)
 
 
-def _share_bars(ax: Axes, views: pd.DataFrame, notes: list[str], column: str, colour: str) -> None:
-    shares = views[column].fillna(0)
-    _bars(ax, [_short(name) for name in views["view"]], shares, colour)
-    ax.bar_label(ax.containers[-1], notes, padding=3)  # type: ignore[arg-type]
+def _share_bars(ax: Axes, names: list[str], shares: pd.Series, colour: str) -> None:
+    ax.bar_label(_bars(ax, names, shares, colour), list(map(percent, shares)), padding=3)
     ax.set_xlim(0, min(max(1.25 * shares.max(), 0.1), 1))
     ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
 
 
-def _bars(ax: Axes, names: list[str], values: pd.Series, colour: Any) -> None:
-    ax.barh(range(len(names)), values, height=0.65, color=colour)
+def _bars(ax: Axes, names: list[str], values: pd.Series, colour: Any) -> BarContainer:
+    bars = ax.barh(range(len(names)), values, height=0.65, color=colour)
     ax.set_yticks(range(len(names)), names, **_PLAIN)
     ax.set_ylim(max(len(names), 1) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0)
     _open(ax)
+    return bars
 
 
 def _grid(ax: Axes, shares: pd.DataFrame, texts: pd.DataFrame) -> None:
@@ -183,7 +188,7 @@ def _short(name: object) -> str:
 
 
 def _compact(n: int) -> str:
-    return str(n) if n < 1000 else f"{n / 1000:.{int(n < 9950)}f}k"
+    return str(n) if n < 10_000 else f"{n / 1000:.0f}k"
 
 
 def _open(ax: Axes) -> None:

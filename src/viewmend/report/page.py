@@ -69,14 +69,14 @@ def _charts(summary: Summary) -> dict[str, Markup]:
         if summary.n_clusters > 1:
             charts["sizes"] = _svg(figures.cluster_sizes, 2.3, summary.clusters)
         if 1 < len(views) <= _MAX_CHARTED_VIEWS:
-            charts["weights"] = _svg(figures.view_weights, 0.7 + 0.27 * len(views), views)
-            charts["bad_rows"] = _svg(figures.bad_rows, 0.7 + 0.27 * len(views), views)
+            charts["weights"] = _svg(figures.view_weights, 0.7 + 0.33 * len(views), views)
+            charts["bad_rows"] = _svg(figures.bad_rows, 0.7 + 0.33 * len(views), views)
         if summary.agreement is not None:
             charts["agreement"] = _svg(figures.agreement, _grid_height(summary.agreement), summary.agreement)
         if summary.k_scores:
             charts["k"] = _svg(figures.k_scores, 2.8, summary.k_scores, summary.n_clusters)
         if summary.curves:
-            charts["training"] = _svg(figures.training, 2.3 + 0.17 * len(summary.curves), summary.curves)
+            charts["training"] = _svg(figures.training, 1 + 0.3 * len(summary.curves), summary.curves)
         if summary.confusion is not None:
             charts["confusion"] = _svg(figures.confusion, _grid_height(summary.confusion), summary.confusion)
     return charts
@@ -115,12 +115,13 @@ def _map_data(points: pd.DataFrame) -> dict[str, Any]:
 
 def _cluster_rows(summary: Summary) -> dict[str, Any]:
     """The table of clusters, cut to the largest clusters and the heaviest views that have markers."""
-    clusters = summary.clusters.nlargest(_MAX_CLUSTER_ROWS, "size").sort_index()
+    filled = summary.clusters[summary.clusters["size"] > 0]
+    clusters = filled.nlargest(_MAX_CLUSTER_ROWS, "size").sort_index()
     marked = summary.views[summary.views["view"].isin(summary.markers["view"])]
     shown = marked.nlargest(_MAX_MARKER_VIEWS, "weight").sort_index()["view"].tolist()
     markers: dict[int, dict[str, list[Any]]] = {cluster: {} for cluster in clusters["cluster"]}
     for marker in summary.markers.itertuples():
         if marker.cluster in markers and marker.view in shown:
             markers[marker.cluster].setdefault(marker.view, []).append(marker)
-    cut = len(clusters) < summary.n_clusters or len(shown) < len(marked)
+    cut = len(clusters) < len(filled) or len(shown) < len(marked)
     return {"clusters": clusters.to_dict("records"), "markers": markers, "clusters_cut": cut}

@@ -92,9 +92,12 @@ class Summary:
         data = f"{count(self.n_samples, 'sample')} in {count(len(self.views), 'view')}"
         if self.n_clusters == 1:
             return f"No groups found among {data}." if self.k_scores else f"All {data} form one cluster."
-        low, high = self.clusters["size"].agg(["min", "max"])
+        filled = self.clusters["size"][self.clusters["size"] > 0]
+        low, high = filled.min(), filled.max()
         sizes = f"{low:,}" if low == high else f"{low:,} to {high:,}"
-        text = f"{data} fall into {self.n_clusters:,} clusters of {sizes} samples."
+        text = f"{data} fall into {count(len(filled), 'cluster')} of {sizes} samples."
+        if len(filled) < self.n_clusters:
+            text += f" Another {self.n_clusters - len(filled):,} stayed empty."
         if self.runners_up:
             text += f" The number was chosen from the data; next best: {_join(self.runners_up)}."
         return text

@@ -14,7 +14,7 @@ from viewmend.report.layout import lay_out
 _MAP_SAMPLES = 3_000
 _MAP_SAMPLES_A_CLUSTER = 30
 _MAX_CLASSES = 200
-_CURVE_POINTS = 200
+_CURVE_POINTS = 60
 
 
 def cluster_table(model: Any) -> pd.DataFrame:

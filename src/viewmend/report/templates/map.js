@@ -6,8 +6,6 @@ const tooltip = document.getElementById("tooltip");
 const legend = document.getElementById("legend");
 const MARGIN = 18, HOVER_REACH = 14, MAX_LEGEND = 40;
 const points = data.x.map((_, i) => i);
-// Doubtful samples are drawn last, so that sound ones never hide them.
-const soundFirst = [...points].sort((a, b) => data.reliability[b] - data.reliability[a]);
 const [left, right, low, high] = [data.x, data.y].flatMap((v) => [Math.min(...v), Math.max(...v)]);
 let place, hovered = -1;
 
@@ -44,7 +42,7 @@ function draw() {
     pen.arc(...place(data.x[i], data.y[i]), r, 0, 2 * Math.PI);
   };
   pen.globalAlpha = 0.85;
-  for (const i of name === "reliability" ? soundFirst : points) {
+  for (const i of points) {
     pen.fillStyle = colourOf(i, name);
     circle(i, radius);
     pen.fill();
@@ -56,15 +54,15 @@ function draw() {
     circle(hovered, radius + 3);
     pen.stroke();
   }
-  if (name === "cluster" && data.cluster.key.length > 1) nameClusters(pen, height);
+  if (name === "cluster" && data.cluster.key.length > 1) nameClusters(pen, width);
 }
 
 // Each cluster's number, on it when clusters are few and above it when they are small; never on another's.
-function nameClusters(pen, height) {
-  const many = data.cluster.key.length > 30, size = many ? clamp(height / 55, 8, 11) : 15;
+function nameClusters(pen, width) {
+  const many = data.cluster.key.length > 30, size = clamp(width / (many ? 60 : 32), 8, many ? 11 : 15);
   Object.assign(pen, {
     font: `600 ${size}px system-ui, sans-serif`,
-    textAlign: "center", textBaseline: "middle", lineJoin: "round", lineWidth: many ? 3 : 7, strokeStyle: "white",
+    textAlign: "center", textBaseline: "middle", lineJoin: "round", lineWidth: size / 3, strokeStyle: "white",
   });
   const taken = [];
   for (const cluster of data.cluster.key) {

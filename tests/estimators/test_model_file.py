@@ -93,6 +93,12 @@ def test_every_kind_of_value_comes_back_and_no_random_number_is_drawn(tmp_path):
     assert loaded[4] == plain
 
 
+def test_a_shared_array_is_stored_once(tmp_path):
+    weights = torch.arange(10_000.0)
+    write_model_file(tmp_path / "file", [weights, weights])
+    assert (tmp_path / "file").stat().st_size < 1.1 * weights.nbytes
+
+
 def test_tensors_and_networks_go_to_the_device_asked_for(tmp_path):
     write_model_file(tmp_path / "file", [ViewMLP(1, [2, 2]), torch.ones(1)])
     network, tensor = read_model_file(tmp_path / "file", torch.device("meta"))

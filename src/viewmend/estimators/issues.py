@@ -10,7 +10,7 @@ from viewmend.data.assessment import Assessment
 from viewmend.data.blocks import gather_blocks, is_dask
 from viewmend.data.views import Views
 from viewmend.estimators.contract import Model
-from viewmend.estimators.streaming import chunks, labels_of
+from viewmend.estimators.streaming import assess_chunk, chunks, labels_of
 
 ISSUES = ("stuck", "garbage", "conflict", "missing")
 _STUCK, _GARBAGE, _CONFLICT, _MISSING = range(len(ISSUES))
@@ -27,7 +27,9 @@ def find_issues(model: Model, views: Views, ids: Any, threshold: float) -> pd.Da
 
 
 def _search(model: Model, threshold: float, views: Views, first: int) -> list[Suspects]:
-    return [suspects(model.assess(matrices), start, threshold) for start, matrices in chunks(views, first)]
+    return [
+        suspects(assess_chunk(model, matrices), start, threshold) for start, matrices in chunks(views, first)
+    ]
 
 
 def suspects(found: Assessment, first: int, threshold: float) -> Suspects:

@@ -16,7 +16,7 @@ from viewmend.data.tables import is_one_table
 from viewmend.data.views import Views
 from viewmend.errors import InputError
 from viewmend.estimators.contract import Model
-from viewmend.estimators.streaming import chunks, sound_rows
+from viewmend.estimators.streaming import assess_chunk, chunks, sound_rows
 from viewmend.noise.mending import Mender
 
 
@@ -90,7 +90,7 @@ def _find_patches(
     for start, matrices in chunks(views, first):
         if mender is None:
             continue
-        for v, rows, values in _rebuild(mender, matrices, model.assess(matrices), threshold):
+        for v, rows, values in _rebuild(mender, matrices, assess_chunk(model, matrices), threshold):
             stays_sparse = v not in absent and isinstance(matrices[v], sparse.csr_array)
             found[v].append(Patch(rows + start - first, sparse.csr_array(values) if stays_sparse else values))
     return [_join(found.pop(0), width) for width in views.widths]

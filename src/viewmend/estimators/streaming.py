@@ -64,6 +64,15 @@ def check_finite(views: Views, matrices: list[Matrix], rows: Sequence[int] | np.
             )
 
 
+def assess_chunk(model: Model, matrices: list[Matrix]) -> Assessment:
+    """The model's assessment of one chunk. Every path, in memory or on Dask, ends here."""
+    if matrices[0].shape[0] > 1:
+        return model.assess(matrices)
+    # BLAS multiplies a lone row by another routine, which rounds differently than it would in a batch.
+    twice = model.assess([matrix[np.zeros(2, np.intp)] for matrix in matrices])
+    return Assessment(*(values[:1] for values in twice))
+
+
 def assess_nothing(model: Model, widths: list[int]) -> Assessment:
     """The assessment of one sample with no view, which shows each field's width and dtype."""
     return model.assess([absent(1, width) for width in widths])
@@ -80,7 +89,7 @@ def collect(model: Model, views: Views, fields: Sequence[str]) -> dict[str, Any]
 def _collect_here(model: Model, fields: Sequence[str], views: Views, first: int) -> dict[str, np.ndarray]:
     results: dict[str, np.ndarray] = {}
     for start, matrices in chunks(views, first):
-        for field, values in _pick(model.assess(matrices), fields).items():
+        for field, values in _pick(assess_chunk(model, matrices), fields).items():
             if field not in results:
                 results[field] = np.empty((len(views), *values.shape[1:]), values.dtype)
             results[field][start - first : start - first + len(values)] = values

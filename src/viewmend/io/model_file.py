@@ -50,7 +50,7 @@ def read_model_file(path: str | os.PathLike[str], device: torch.device) -> Any:
     try:
         with safe_open(path, framework="pt") as file, reporting_damage(path):
             stamp = _check_stamp(path, file.metadata() or {})
-            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except SafetensorError as error:
         if f'"{_STAMP}"'.encode() in head:
             raise InputError(
@@ -104,8 +104,9 @@ def _encode(value: Any, tensors: Tensors) -> Any:
         return [_encode(item, tensors) for item in values]
 
     def keep(tensor: torch.Tensor) -> str:
-        name = str(len(tensors))
-        tensors[name] = tensor.detach().cpu().clone(memory_format=torch.contiguous_format)
+        tensor = tensor.detach().cpu().clone(memory_format=torch.contiguous_format)
+        name = checksum({"": tensor})[:16]  # Named by its content, so that a shared part is stored once.
+        tensors[name] = tensor
         return name
 
     value = value.item() if isinstance(value, np.generic) else value
@@ -147,9 +148,9 @@ def _decode(node: Any, tensors: Tensors, device: torch.device) -> Any:
     content = _decode(content, tensors, device)
     match tag:
         case "tensor":
-            return tensors[content].to(device)
+            return tensors[content].to(device, copy=True)
         case "array":
-            return tensors[content].numpy()
+            return tensors[content].numpy().copy()
         case "csr":
             matrix = sparse.csr_array(tuple(content[:3]), shape=content[3])
             matrix.check_format(full_check=True)

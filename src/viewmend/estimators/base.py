@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
-from sklearn.metrics import silhouette_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -20,6 +19,7 @@ from viewmend.errors import InputError
 from viewmend.estimators import issues, parameters, repair
 from viewmend.estimators.contract import Fit, Model, Setup
 from viewmend.estimators.markers import find_markers
+from viewmend.estimators.scoring import silhouette
 from viewmend.estimators.streaming import check_finite, collect, sound_rows
 from viewmend.features.front_end import FrontEnd
 from viewmend.features.sampling import bounded_sample
@@ -155,17 +155,14 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
         return Assessment(*self._collect(X, *Assessment._fields))
 
     def score(self, X: Any, y: object = None) -> float:
-        """The silhouette of the predicted clusters in the embedding, on up to 2,000 samples.
+        """The silhouette of the predicted clusters on the reduced views, for up to 2,000 samples.
 
         It lies between -1 and 1, higher is better, and one cluster scores 0. `y` is ignored.
         """
         views = self._arrange(X).views
         rows = np.random.default_rng(0).choice(len(views), min(len(views), _SCORED_SAMPLES), replace=False)
-        found = collect(self.model_, _read_rows(views, np.sort(rows)), ("labels", "embedding"))
-        placed = found["labels"] >= 0
-        if not 1 < len(np.unique(found["labels"][placed])) < placed.sum():
-            return 0.0
-        return float(silhouette_score(found["embedding"][placed], found["labels"][placed]))
+        sample = _read_rows(views, np.sort(rows))
+        return silhouette(sample.matrices, collect(self.model_, sample, ["labels"])["labels"])
 
     def find_issues(self, X: Any, threshold: float = 0.5) -> pd.DataFrame:
         """One row for each (sample, view) that is missing or has a clean probability under `threshold`.

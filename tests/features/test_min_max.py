@@ -13,7 +13,7 @@ NARROW = np.array([[1], [2], [3], [5]])
 
 
 def fit(matrices, kinds=(None, None)):
-    return MinMax.fit(matrices, np.ones((matrices[0].shape[0], 2), bool), list(kinds), 0, torch.device("cpu"))
+    return MinMax.fit(matrices, list(kinds), torch.device("cpu"))
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])

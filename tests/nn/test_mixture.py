@@ -57,7 +57,7 @@ def test_a_view_that_always_agrees_is_clean():
 
 def test_only_rows_that_the_trusted_view_can_judge_are_doubted(tiny):
     arguments = tiny.unit, tiny.proba, tiny.present
-    clean = Identifier.fit(*arguments, trusted=1).clean_proba(*arguments)
+    clean = Identifier.fit(*arguments, tiny.present, trusted=1).clean_proba(*arguments)
     assert torch.equal(clean[1], tiny.present[1])
     assert clean[:, 2].tolist() == [1, 0, 1]
     assert clean[0, 1] == clean[2, 4] == 0

@@ -78,7 +78,7 @@ class AIRMVC(MultiViewClusterer):
         check_objective(switches, weights, self.tau)
         preset, trusted = choose_preset(self.preset, AIRMVC_PRESETS), self._trusted_position(setup.names)
         monitor = Monitor(self.verbose, self.callback)
-        front_end, trainer = start(matrices, setup, preset, monitor)
+        front_end, trainer = start(matrices, setup, preset, monitor, trusted if self.identify else None)
         groups = trainer.warm_start(setup.n_clusters)
         identifier, clean = train_airmvc(trainer, Objective(trusted, **switches, **weights, tau=self.tau))
         shares = (clean.sum(1) / clean.sum()).tolist()

@@ -18,8 +18,9 @@ from viewmend.estimators.contract import Setup
 from viewmend.features.front_end import FrontEnd
 from viewmend.features.min_max import MinMax
 from viewmend.nn.autoencoder import Backbone, view_mean
-from viewmend.nn.mixture import Identifier
+from viewmend.nn.mixture import Identifier, spare_trusted
 from viewmend.nn.rectification import rectify
+from viewmend.noise.screen import Screen
 from viewmend.training.loop import Monitor
 from viewmend.training.presets import Preset
 from viewmend.training.trainer import Trainer
@@ -79,15 +80,25 @@ class PaperModel:
 
 
 def start(
-    matrices: list[Matrix], setup: Setup, preset: Preset, monitor: Monitor
+    matrices: list[Matrix], setup: Setup, preset: Preset, monitor: Monitor, trusted: int | None = None
 ) -> tuple[FrontEnd | MinMax, Trainer]:
-    """Fit the preset's front end on every row that exists, and set up the networks."""
+    """Fit the preset's front end and set up the networks.
+
+    With a `trusted` view and a preset that screens, the front end and the warm start leave out the
+    other views' suspect rows. Otherwise they learn from every row that exists.
+    """
     missing = _missing(matrices)
-    front_end = (MinMax if preset.min_max else FrontEnd).fit(
-        matrices, ~missing, setup.kinds, setup.seed, setup.device
-    )
-    present = _present(missing, setup.device)
-    return front_end, Trainer(front_end.transform(matrices), present, preset, setup.seed, monitor)
+    sound = present = _present(missing, setup.device)
+    front_end: FrontEnd | MinMax
+    if preset.min_max:
+        front_end = MinMax.fit(matrices, setup.kinds, setup.device)
+    elif preset.screen and trusted is not None and len(matrices) > 1:
+        screen = Screen.fit(matrices, setup.kinds, setup.seed, setup.device)
+        front_end = screen.front_end
+        sound = spare_trusted(screen.judge(matrices, present.T).clean.T, present, trusted)
+    else:
+        front_end = FrontEnd.fit(matrices, ~missing, setup.kinds, setup.seed, setup.device)
+    return front_end, Trainer(front_end.transform(matrices), present, sound, preset, setup.seed, monitor)
 
 
 def choose_preset(preset: str | Preset, presets: Mapping[str, Preset]) -> Preset:

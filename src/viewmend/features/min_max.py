@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -26,26 +25,18 @@ class MinMax:
     columns: list[Tensor]
 
     @classmethod
-    def fit(
-        cls,
-        matrices: list[Matrix],
-        trusted: np.ndarray,
-        kinds: list[str | None],
-        seed: int,
-        device: torch.device,
-    ) -> "MinMax":
-        """Learn the columns from the rows marked in the (n, V) `trusted`; nothing here is random."""
+    def fit(cls, matrices: list[Matrix], kinds: list[str | None], device: torch.device) -> "MinMax":
         if any(kinds):
             raise InputError('preset="paper" scales every view alike. Drop view_kinds, or use preset="fast".')
-        width = max(matrix.shape[1] for matrix in matrices)
-        if len(matrices) * width * (len(trusted) + _OUTER_CELLS) > MAX_CELLS:
+        n, width = matrices[0].shape[0], max(matrix.shape[1] for matrix in matrices)
+        if len(matrices) * width * (n + _OUTER_CELLS) > MAX_CELLS:
             raise InputError(
-                f'preset="paper" holds every view dense, and {len(trusted):,} samples in views of up to '
+                f'preset="paper" holds every view dense, and {n:,} samples in views of up to '
                 f'{width:,} columns would take over 4 GiB. Lower max_samples, or use preset="fast".'
             )
         columns = []
-        for matrix, rows in zip(matrices, trusted.T, strict=True):
-            values = torch.tensor(to_dense(matrix[rows]), dtype=torch.float64)
+        for matrix in matrices:
+            values = torch.tensor(to_dense(matrix), dtype=torch.float64)
             low = values.nan_to_num(torch.inf).amin(0).nan_to_num(posinf=0)
             span = values.nan_to_num(-torch.inf).amax(0) - low
             span = span.where(span > 0, 1)
@@ -55,7 +46,7 @@ class MinMax:
 
     @property
     def kinds(self) -> list[str]:
-        return ["continuous"] * len(self.columns)
+        return ["min_max"] * len(self.columns)
 
     def transform(self, matrices: list[Matrix]) -> Tensor:
         """(V, n, d) float32, zero padded to the widest view and zero where a row is missing."""

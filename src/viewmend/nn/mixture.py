@@ -28,9 +28,9 @@ class ClusterMixture:
     spreads: Tensor
 
     @classmethod
-    def fit(cls, features: Tensor, proba: Tensor, present: Tensor) -> "ClusterMixture":
-        """Eq. 3, from (V, n, d) unit features, (V, n, k) predictions and the (V, n) rows that exist."""
-        weight = proba * present[..., None]
+    def fit(cls, features: Tensor, proba: Tensor, sound: Tensor) -> "ClusterMixture":
+        """Eq. 3, from (V, n, d) unit features, (V, n, k) predictions and each row's (V, n) weight."""
+        weight = proba * sound[..., None]
         means = weight.mT @ features / weight.sum(1).clamp_min(TINY)[..., None]
         # Between unit vectors the mean of |E - μ|² is 2 - 2 mean(E)·μ, and μ is mean(E) normalised.
         return cls(normalize(means, dim=-1), (2 - 2 * means.norm(dim=-1)).clamp_min(MIN_SPREAD))
@@ -62,7 +62,7 @@ class CleanMixture:
 
     @classmethod
     def fit(cls, agreement: Tensor, judged: Tensor) -> "CleanMixture":
-        """EM on the (V, n) values where `judged` is 1, starting from the scaled values as clean probabilities."""
+        """EM on the (V, n) values where `judged` is 1, which, scaled, are also its first guess of φ."""
         top = (agreement * judged).amax(-1, True).clamp_min(TINY)
         clean, floor = agreement / top, (MIN_DEVIATION * top).square()
         for _ in range(EM_STEPS):
@@ -85,21 +85,32 @@ class CleanMixture:
 @stored
 @dataclass
 class Identifier:
-    """Both mixtures. The trusted view's rows count as clean, as do those of a sample that lacks it."""
+    """Both mixtures, and the view whose clusters the others are held to."""
 
     clusters: ClusterMixture
     clean: CleanMixture
     trusted: int
 
     @classmethod
-    def fit(cls, features: Tensor, proba: Tensor, present: Tensor, trusted: int) -> "Identifier":
-        """Fit to (V, n, d) unit features, (V, n, k) predictions and the (V, n) rows that exist."""
-        clusters = ClusterMixture.fit(features, proba, present)
+    def fit(
+        cls, features: Tensor, proba: Tensor, present: Tensor, sound: Tensor, trusted: int
+    ) -> "Identifier":
+        """Fit to (V, n, d) unit features, (V, n, k) predictions and the (V, n) rows that exist.
+
+        `sound` is (V, n): how much each row counts in placing the clusters.
+        """
+        clusters = ClusterMixture.fit(features, proba, sound)
         agreement = clusters.agreement(features, proba[trusted].argmax(-1))
         return cls(clusters, CleanMixture.fit(agreement, present * present[trusted]), trusted)
 
     def clean_proba(self, features: Tensor, proba: Tensor, present: Tensor) -> Tensor:
         """φ: (V, n), 0 where the row is missing."""
         clean = self.clean.clean_proba(self.clusters.agreement(features, proba[self.trusted].argmax(-1)))
-        clean[self.trusted] = 1
-        return clean.where(present[self.trusted] > 0, 1) * present
+        return spare_trusted(clean, present, self.trusted)
+
+
+def spare_trusted(clean: Tensor, present: Tensor, trusted: int) -> Tensor:
+    """(V, n) clean probabilities with 1 for the trusted view and for samples that lack it; 0 if missing."""
+    clean = clean.where(present[trusted] > 0, 1)
+    clean[trusted] = 1
+    return clean * present

@@ -82,7 +82,7 @@ def _identify(trainer: Trainer, objective: Objective) -> tuple[Identifier | None
     if not objective.identify:
         return None, torch.zeros_like(trainer.present), proba
     features = normalize(features - offset, dim=-1)
-    identifier = Identifier.fit(features, proba, trainer.present, objective.trusted)
+    identifier = Identifier.fit(features, proba, trainer.present, trainer.sound, objective.trusted)
     return identifier, identifier.clean_proba(features, proba, trainer.present), proba
 
 

@@ -30,6 +30,7 @@ class Preset:
         train: The paper's objective.
         tune: DealMVC's last stage, on matched k-means labels.
         min_max: Scale every column to [0, 1] in place of the shared front end.
+        screen: Keep suspect rows out of the shared front end's fit and out of AIRMVC's warm start.
         gain: A factor on the inputs.
         input_noise: The deviation of Gaussian noise added to the inputs in training.
         align: Pre-train with cross-view contrast too, and find the warm start on the inputs and the
@@ -46,6 +47,7 @@ class Preset:
     train: Stage
     tune: Stage = Stage(0, 0.0)
     min_max: bool = False
+    screen: bool = False
     gain: float = 1.0
     input_noise: float = 0.0
     align: bool = False
@@ -75,7 +77,7 @@ _PAPER = Preset(
     bf16=True,
 )
 
-AIRMVC_PRESETS = {"fast": _FAST, "paper": _PAPER}
+AIRMVC_PRESETS = {"fast": replace(_FAST, screen=True), "paper": _PAPER}
 DEALMVC_PRESETS = {
     "fast": replace(_FAST, tune=Stage(10, 3e-3, 128, min_steps=20, max_steps=100)),
     "paper": replace(

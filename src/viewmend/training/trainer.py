@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import normalize
+from torch.nn.functional import normalize, one_hot
 
 from viewmend.grouping.partition import Groups, find_groups
 from viewmend.nn.autoencoder import Backbone, reconstruction_loss, soft_cross_entropy, view_mean
@@ -42,14 +42,17 @@ class Trainer:
     Args:
         inputs: (V, n, d) from the preset's front end.
         present: (V, n), 1 where the row exists; every sample has a view.
+        sound: (V, n), how much each row counts in the warm start.
         preset: The networks' sizes and the stages.
         seed: The source of all randomness.
         monitor: Follows all stages.
     """
 
-    def __init__(self, inputs: Tensor, present: Tensor, preset: Preset, seed: int, monitor: Monitor) -> None:
+    def __init__(
+        self, inputs: Tensor, present: Tensor, sound: Tensor, preset: Preset, seed: int, monitor: Monitor
+    ) -> None:
         self.inputs, self.present, self.preset = preset.gain * inputs, present, preset
-        self.seed, self.monitor = seed, monitor
+        self.sound, self.seed, self.monitor = sound, seed, monitor
         self.generator = torch.Generator(inputs.device).manual_seed(seed)
         self.columns = inputs.any(1).float()
         self.n_views, self.n_samples, width = inputs.shape
@@ -75,21 +78,20 @@ class Trainer:
                 self._unit(codes - view_mean(codes.transpose(0, 1), self.present.T)[:, None]),
                 None,
             )
-        groups = find_groups(features, self.present.T, n_clusters, self.seed, shared)
+        groups = find_groups(features, self.sound.T, n_clusters, self.seed, shared)
         self.backbone.head = ViewMLP(1, [self.preset.widths[-1], groups.n_clusters], self.generator)
         self.teach("warm", self.preset.warm, groups.labels)
         return groups
 
     def teach(self, name: str, stage: Stage, labels: np.ndarray) -> None:
-        """Train every view to predict the (n,) `labels`."""
-        target = torch.eye(self.backbone.n_clusters, device=self.inputs.device)[labels.astype(np.int64)]
+        """Train every sound row to predict its sample's label, and every other row to stay undecided."""
+        k = self.backbone.n_clusters
+        chosen = one_hot(torch.as_tensor(labels, dtype=torch.long, device=self.inputs.device), k)
 
         def loss(rows: Tensor) -> dict[str, Tensor]:
-            batch = self.forward(rows)
-            return {
-                "reconstruction": batch.reconstruction,
-                "labels": soft_cross_entropy(batch.logits, target[rows], batch.present),
-            }
+            _, logits, present, reconstruction = self.forward(rows)
+            target = 1 / k + self.sound[:, rows, None] * (chosen[rows] - 1 / k)
+            return {"reconstruction": reconstruction, "labels": soft_cross_entropy(logits, target, present)}
 
         self.run(name, stage, loss)
 
@@ -161,6 +163,6 @@ class Trainer:
         if self.preset.align and self.n_views > 1:
             left, right = self.pairs()
             similarity = similarity_graph(batch.features[left], batch.features[right], ALIGN_TEMPERATURE)
-            same = torch.eye(len(rows), device=rows.device)
-            terms["alignment"] = calibration_loss(similarity, same, batch.present[left], batch.present[right])
+            same, sound = torch.eye(len(rows), device=rows.device), self.sound[:, rows]
+            terms["alignment"] = calibration_loss(similarity, same, sound[left], sound[right])
         return terms

@@ -22,7 +22,7 @@ def reduced(view: Matrix, seed: int | None) -> np.ndarray:
 
     Counts that are over 90% zeros get log1p and TF-IDF instead of standardising, and stay sparse.
     """
-    stored = view.data if sparse.issparse(view) else view
+    stored = view if isinstance(view, np.ndarray) else view.data
     if np.count_nonzero(stored) < 0.1 * view.shape[0] * view.shape[1] and not (stored < 0).any():
         view = sparse.csr_array(view, dtype=np.float32, copy=True)
         view.data = np.log1p(np.nan_to_num(view.data))

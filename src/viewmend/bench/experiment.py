@@ -1,6 +1,7 @@
 """Plan the runs of a comparison, do those that are still to do, and write the tables and pictures."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from itertools import product
 from pathlib import Path
 
@@ -82,8 +83,9 @@ def compare(
 
     parallel = Parallel(jobs, return_as="generator_unordered", batch_size=1)
     title = f"{len(pending):,} of {len(runs):,} runs to do"
-    rows = parallel(delayed(execute)(run) for run in pending)
-    record.collect(track(rows, title, len(pending), console=Console(stderr=True), disable=not verbose))
+    # Closing stops the workers at once, wherever an interruption strikes.
+    with closing(parallel(delayed(execute)(run) for run in pending)) as rows:
+        record.collect(track(rows, title, len(pending), console=Console(stderr=True), disable=not verbose))
 
     results = record.frame()
     done = results[results["error"].isna()]

@@ -39,7 +39,7 @@ def _curves(runs: pd.DataFrame, panels: list[str], x: str) -> Figure:
     """Mean ACC and its standard deviation against column `x`, a line for each method."""
     figure, each_panel = _panels(runs.groupby(panels, sort=False))
     styles = {name: (f"C{i}", _MARKERS[i % len(_MARKERS)]) for i, name in enumerate(runs["method"].unique())}
-    lines = {}
+    lines: dict[str, Any] = {}
     for ax, rows in each_panel:
         for name, own in rows.groupby("method", sort=False):
             acc = (100 * own["acc"]).groupby(own[x], sort=False).agg(["mean", "std"]).fillna(0)
@@ -82,7 +82,7 @@ def ablation_figure(runs: pd.DataFrame) -> Figure:
             ax.barh(places + offset, mean[score], 0.27, xerr=spread[score], error_kw={"lw": 0.8})
         ax.set_yticks(places, mean.index, fontsize=8)
         ax.set(xlim=(0, 100), xlabel="%", ylim=(len(mean) - 0.5, -0.5))
-    bars = [container for container in ax.containers if hasattr(container, "patches")]
+    bars: list[Any] = [container for container in ax.containers if hasattr(container, "patches")]
     figure.legend(bars, ["ACC", "NMI", "Purity"], loc="outside right upper", frameon=False)
     return figure
 
@@ -97,7 +97,7 @@ def training_figure(fits: Sequence[Snapshots]) -> Figure:
         colours = np.where(classes[:, None] < 0, 0.7, palette(classes))
         for column, (moment, points) in enumerate(fit.maps.items()):
             ax = figure.add_subplot(len(fits), columns, row * columns + column + 1, xticks=[], yticks=[])
-            ax.scatter(*points.T, c=colours, s=5, linewidths=0)
+            ax.scatter(points[:, 0], points[:, 1], c=colours, s=5, linewidths=0)
             ax.set_title(_literal(moment), fontsize=9)
             ax.set_ylabel("" if column else _literal(fit.title), fontsize=9)
     return figure

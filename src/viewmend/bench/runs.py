@@ -66,8 +66,8 @@ def _scores(model: Any, case: Case, missing: np.ndarray, by_sample: bool) -> dic
     if hasattr(model, "clean_proba_"):
         corrupted, clean_proba = case.corrupted, np.asarray(model.clean_proba_)
         if by_sample:  # a swap leaves two real rows that disagree, and either could be the wrong one
-            corrupted = corrupted.any(axis=1, keepdims=True)
+            corrupted = corrupted.max(axis=1, keepdims=True)
             clean_proba = np.where(missing, 1, clean_proba).min(axis=1, keepdims=True)
-            missing = missing.all(axis=1, keepdims=True)
+            missing = missing.min(axis=1, keepdims=True)
         scores |= evaluate_detection(corrupted, clean_proba, missing)
     return scores

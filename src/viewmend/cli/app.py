@@ -18,6 +18,7 @@ from viewmend.cli.terminal import note, say
 from viewmend.errors import InputError, MissingExtraError, TrainingError
 
 _INTERRUPTED = 130
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 app = typer.Typer(
     add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]}
@@ -45,11 +46,10 @@ def _overview(
 def main(args: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status. A user's error is a line or two on stderr."""
     args = sys.argv[1:] if args is None else args
-    # Being told to stop unwinds like Ctrl-C, so that temporary files are removed.
-    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    earlier = {number: signal.signal(number, _stop) for number in _STOP_SIGNALS}
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: note(f"warning: {message}")  # type: ignore[assignment]
+            warnings.showwarning = lambda message, *_: note(f"warning: {message}")
             status = (
                 typer.main.get_command(app).main(args or ["--help"], "viewmend", standalone_mode=False) or 0
             )
@@ -64,10 +64,17 @@ def main(args: Sequence[str] | None = None) -> int:
         note(*f"error: {_describe(error)}".splitlines())
         return 1
     finally:
-        signal.signal(signal.SIGTERM, earlier)
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
     if status == _INTERRUPTED:
         note("Interrupted.")
     return status
+
+
+def _stop(number: int, frame: object) -> None:
+    """Unwind, so that temporary files and workers go. A repeated signal must not cut that short."""
+    if not isinstance(sys.exception(), KeyboardInterrupt | GeneratorExit):
+        raise KeyboardInterrupt
 
 
 def _describe(error: Exception) -> str:

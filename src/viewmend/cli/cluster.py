@@ -87,4 +87,4 @@ def cluster(
         "cluster", job.fit_outputs(report), options.input_paths(files, reading), force
     ) as results:
         views = job.read(files, reading)
-        job.fit(getattr(viewmend, _ESTIMATORS[method])(**params, verbose=not quiet), views, results, report)
+        job.fit(getattr(viewmend, _ESTIMATORS[method])(**params), views, results, report)

@@ -44,7 +44,7 @@ def demo(
             pd.DataFrame({"sample": clean.sample_ids, "digit": clean.labels}),
             results.path / _DATA / "digits.csv",
         )
-        model = viewmend.ViewMend(random_state=seed, verbose=not quiet)
+        model = viewmend.ViewMend(random_state=seed)
         job.fit(model, noisy, results, report=True)
         _draw(
             clean,

@@ -44,7 +44,7 @@ def inspect(files: options.Files, seed: options.Seed = 0, *, reading: dict[str, 
         say("Sample IDs: none, so rows are matched by order and numbered from 0")
     else:
         say(f"Sample IDs: {listing(views.sample_ids.tolist(), 3)}")
-    lacking = missing.any(axis=1).nonzero()[0]
+    lacking = missing.sum(axis=1).nonzero()[0]
     say(f"In every view: {len(views) - len(lacking):,}")
     if len(lacking):
         names = lacking if views.sample_ids is None else views.sample_ids[lacking]
@@ -91,7 +91,7 @@ def _kinds(views: "Views", missing: "np.ndarray", seed: int) -> list[str]:
         np.arange(len(views)) if len(views) <= _KIND_SAMPLES else bounded_sample(views, _KIND_SAMPLES, seed)
     )
     rows = rows[~missing[rows].all(axis=1)]
-    matrices, filled = views[rows].matrices, ~missing[rows].all(axis=0)
+    matrices, filled = views[rows].matrices, (~missing[rows]).sum(axis=0)
     check_finite(views, matrices, rows)
     kinds = iter(recognise_kinds(list(compress(matrices, filled)), seed) if len(rows) > 1 else [])
     return [next(kinds, "unknown") if has_rows else "unknown" for has_rows in filled]

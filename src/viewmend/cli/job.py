@@ -3,6 +3,7 @@
 PyTorch is imported only after the output folder and the input have been found usable.
 """
 
+import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -80,6 +81,7 @@ class Job:
     def fit(self, model: "MultiViewClusterer", views: Views, results: Results, report: bool) -> None:
         """Fit the model, and write it and all that it finds."""
         self._progress(f"Fitting {type(model).__name__}.")
+        model.set_params(verbose=not self.quiet and sys.stderr.isatty())
         if self.scheduler:
             self._on_cluster(model, views, results, fit=True)
         else:

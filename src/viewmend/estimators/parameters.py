@@ -94,3 +94,10 @@ def check_view_kinds(value: Any, names: list[str]) -> list[str | None]:
         if kind is not None and kind not in list(KINDS):
             raise InputError(f"View {name!r} cannot be of kind {kind!r}. The kinds are {', '.join(KINDS)}.")
     return kinds
+
+
+def check_switches(switches: Mapping[str, object]) -> None:
+    """Refuse a switch that is not a bool, such as the text "False"."""
+    for name, value in switches.items():
+        if not isinstance(value, bool | np.bool_):
+            raise InputError(f"{name} must be True or False, not {value!r}.")

@@ -6,64 +6,18 @@ from typing import Self
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize, pad
+from torch.nn.functional import normalize
 
 from viewmend.data.matrix import Matrix, missing_rows
 from viewmend.data.stored import stored
 from viewmend.features import algebra
-from viewmend.features.basis import Basis
-from viewmend.features.kinds import KINDS, Scaler, recognise
+from viewmend.features.kinds import KINDS
+from viewmend.features.reducer import N_LOOKS, WIDTH, Reducer
 
-__all__ = ["KINDS", "WIDTH", "FrontEnd"]
+__all__ = ["KINDS", "FrontEnd"]
 
-WIDTH = 64
-_SPARSE_RANK = 32
-_BASIS_ROWS = 4096
-
-
-@stored
-@dataclass
-class Reducer:
-    """One view's scaling and principal components.
-
-    Attributes:
-        lift: A constant last coordinate. Scaling rows to unit length forgets how far a row lies from
-            the centre; with few dimensions that is much of what there is to know, and the lift keeps it.
-        link_means: (d, r) for links: the mean features, in the other views, of the rows with each link.
-    """
-
-    scaler: Scaler
-    basis: Basis
-    lift: float
-    link_means: Tensor | None = None
-
-    @classmethod
-    def fit(cls, rows: Matrix, kind: str | None, generator: torch.Generator) -> Self:
-        rows = algebra.compact(rows)
-        scaler = Scaler.fit(rows, kind or recognise(rows))
-        if isinstance(rows, np.ndarray):
-            rows = rows[algebra.spaced(len(rows), _BASIS_ROWS)]
-        scaled = scaler.apply(rows)
-        rank = WIDTH - 1 if scaler.dense else _SPARSE_RANK
-        basis = Basis.fit(scaled, min(rank, max(8, rows.shape[0] // 6)), generator)
-        variances = basis.project(scaled)[0].square().mean(0).double()
-        total = variances.sum().clamp_min(algebra.TINY)
-        dimensions = total.square() / variances.square().sum().clamp_min(algebra.TINY**2)
-        return cls(scaler, basis, float((total * (2 / dimensions).clamp_max(1)).sqrt()))
-
-    def reduce(self, scaled: Matrix) -> Tensor:
-        coordinates = self.basis.project(scaled)[0]
-        padded = pad(coordinates, (0, WIDTH - coordinates.shape[1]))
-        padded[:, -1] = self.lift
-        return normalize(padded, eps=algebra.TINY)
-
-    def transform(self, rows: Matrix) -> Tensor:
-        scaled = self.scaler.apply(rows)
-        features = self.reduce(scaled)
-        if self.link_means is None:
-            return features
-        linked = algebra.times(algebra.without_nan(scaled), self.link_means)
-        return normalize(pad(normalize(linked), (0, 1), value=0.1))
+_LINK_ROUNDS = 3
+_OWN_SHARE = 0.5  # of a sample's own content in each round
 
 
 @stored
@@ -93,25 +47,42 @@ class FrontEnd:
             return
         joined = (features * content[:, None, None]).transpose(0, 1).flatten(1)
         joined = joined @ torch.linalg.eigh(joined.T @ joined).eigenvectors[:, 1 - WIDTH :]
-        for reducer, matrix, rows in zip(self.reducers, matrices, trusted.T, strict=True):
-            if reducer.scaler.kind == "links":
-                links = algebra.without_nan(reducer.scaler.apply(matrix[rows]))
-                uses = algebra.column_counts(links)
+        views = [view for view, kind in enumerate(self.kinds) if kind == "links"]
+        links = [self.reducers[view].scaler.apply(matrices[view]) for view in views]
+        links = [
+            algebra.scale_rows(algebra.without_nan(matrix), trusted[:, view].astype(np.float32))
+            for view, matrix in zip(views, links, strict=True)
+        ]
+        described = normalize(joined)
+        for _ in range(_LINK_ROUNDS):
+            heard = _OWN_SHARE * normalize(joined)
+            for view, matrix in zip(views, links, strict=True):
+                uses = algebra.column_counts(matrix)
                 share = algebra.tensor((uses > 1) / np.maximum(uses, 1), joined.device)
-                reducer.link_means = algebra.times(links.T, joined[rows]) * share[:, None]
+                means = self.reducers[view].link_means = algebra.times(matrix.T, described) * share[:, None]
+                heard += normalize(algebra.times(matrix, means))
+            described = normalize(heard - heard.mean(0))
 
     @property
     def kinds(self) -> list[str]:
         return [reducer.scaler.kind for reducer in self.reducers]
 
+    @property
+    def device(self) -> torch.device:
+        return self.reducers[0].variances.device
+
     def transform(self, matrices: list[Matrix]) -> Tensor:
-        """(V, n, WIDTH) rows of unit length; zero where a row is missing."""
-        device = self.reducers[0].basis.centre.device
-        features = torch.zeros(len(matrices), matrices[0].shape[0], WIDTH, device=device)
+        """(V, n, WIDTH) rows of unit length; zero where a row is missing or says nothing."""
+        return self.describe(matrices)[0]
+
+    def describe(self, matrices: list[Matrix]) -> tuple[Tensor, Tensor]:
+        """The features, and each row's looks (V, n, N_LOOKS); see `Reducer.describe`."""
+        shape, device = (len(matrices), matrices[0].shape[0]), self.device
+        features, looks = torch.zeros(*shape, WIDTH, device=device), torch.zeros(*shape, N_LOOKS, device=device)
         for view, (reducer, matrix) in enumerate(zip(self.reducers, matrices, strict=True)):
             present = ~missing_rows(matrix)
             if present.all():
-                features[view] = reducer.transform(matrix)
+                features[view], looks[view] = reducer.describe(matrix)
             elif present.any():
-                features[view, present] = reducer.transform(matrix[present])
-        return features
+                features[view, present], looks[view, present] = reducer.describe(matrix[present])
+        return features, looks

@@ -13,6 +13,7 @@ from viewmend.features.algebra import TINY, entries, entrywise, is_filled, row_s
 KINDS = ("continuous", "proportions", "sparse_counts", "sequencing_counts", "links")
 SPARSE_SHARE = 0.1  # a view that fills fewer of its cells is sparse
 MAX_COLUMNS_USED = 32_768  # a wider view is described by its most often filled columns
+_PSEUDO_COUNTS = 5  # the mean part, beside the 1 that log1p adds
 _USUAL = 0.95  # a rule must hold for this share of the rows, so that a few odd ones decide nothing
 
 
@@ -24,11 +25,12 @@ def recognise(rows: Matrix) -> str:
         return "continuous"
     sums, uses = row_sums(rows)[filled > 0], algebra.column_counts(rows)
     whole = _is_whole(rows)
-    if filled.mean() < SPARSE_SHARE * rows.shape[1] and np.median(filled) <= 8 and _mostly_rare(uses):
+    few = filled.mean() < SPARSE_SHARE * rows.shape[1]
+    if few and whole and np.median(filled) <= 8 and _mostly_rare(uses):
         return "links"
     if whole and _spans_magnitudes(rows, uses) and sums.std() > 0.15 * sums.mean():
         return "sequencing_counts"
-    if filled.mean() < SPARSE_SHARE * rows.shape[1]:
+    if few:
         return "sparse_counts"
     constant_sum = np.mean(np.abs(sums / np.median(sums) - 1) < 0.01) > 0.5
     return "proportions" if constant_sum and rows.shape[1] > 1 else "continuous"
@@ -72,7 +74,7 @@ class Scaler:
         kind: One of `KINDS`.
         columns: The columns in use, or None for all.
         dense: Whether the view is worked on as a dense matrix.
-        unit: A typical value (continuous) or row sum (sequencing counts).
+        unit: A typical value (continuous) or the common row sum under a logarithm.
         offset: Taken off the columns of a dense continuous view.
         root: Whether values go through a square root.
         factors: Multiplied into the columns: inverse document frequencies or inverse deviations.
@@ -101,7 +103,11 @@ class Scaler:
             scaler.unit = max(float(np.median(row_sums(known))), TINY) / _smallest(known)
         elif kind == "continuous":
             scaler._fit_continuous(rows)
-        elif kind != "proportions":
+        elif kind == "proportions":
+            # Log ratios need every part to be there; histograms with empty bins get square roots.
+            scaler.root = bool(np.mean(entries(rows) == 0) > 0.01) or not dense
+            scaler.unit = largest if scaler.root else _PSEUDO_COUNTS * len(uses)
+        else:
             scaler.factors = (np.log((1 + n) / (1 + uses)) + 1).astype(np.float32)
         scaler.columns = columns
         return scaler
@@ -126,7 +132,7 @@ class Scaler:
         """The scaled rows in float32; missing cells stay NaN."""
         rows = algebra.as_float(rows if self.columns is None else rows[:, self.columns])
         rows = to_dense(rows) if self.dense else algebra.compact(rows)
-        if self.kind == "sequencing_counts":
+        if self.kind == "sequencing_counts" or (self.kind == "proportions" and not self.root):
             return self._depth_normalised(entrywise(rows, lambda x: np.maximum(x, 0)))
         if self.offset is not None:
             rows = rows - self.offset

@@ -1,11 +1,175 @@
+"""Draw several clusterings, merge them, and keep the one that the views' own neighbourhoods bear out."""
+
+from dataclasses import dataclass
 from typing import NamedTuple
+
 import numpy as np
-from sklearn.cluster import KMeans
+import torch
+from sklearn.preprocessing import normalize as unit
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from viewmend.features.sampling import thin
+from viewmend.grouping.count import choose_k
+from viewmend.grouping.graph import ViewGraph, information, neighbours, retention, view_graphs
+from viewmend.grouping.spectral import k_means, spectral_labels, spectrum
+from viewmend.noise import neighbours as rows_of
+
+_ROWS = 3000  # candidates are drawn on this many samples; the others follow their neighbours
+_WIDTH = 96
+_SHARED = (0.5, 1.2)  # lengths of the learned embedding beside features of length 1
+_REACH = 30
+_CLEAN_CUT = 0.006  # a partition that cuts fewer of the fine graph's edges follows real gaps
+
+
 class Groups(NamedTuple):
+    """A clustering of n samples.
+
+    Attributes:
+        k_scores: Each number of clusters that was tried and its score; empty where one was given.
+        weights: (V,) the views' weights; they sum to 1.
+        plain_labels: The best clustering of the features alone, without what was learned.
+    """
+
     labels: np.ndarray
     n_clusters: int
     k_scores: dict[int, float]
-def find_groups(features, reliability, n_clusters, seed, shared=None):
-    k = n_clusters if isinstance(n_clusters, int) else 3
-    x = (features * reliability.T[..., None]).transpose(0, 1).flatten(1).cpu().numpy()
-    return Groups(KMeans(k, n_init=3, random_state=seed).fit_predict(x), k, {})
+    weights: Tensor
+    plain_labels: np.ndarray
+
+
+def find_groups(
+    features: Tensor,
+    reliability: Tensor,
+    n_clusters: int | list[int] | None,
+    seed: int,
+    shared: Tensor | None = None,
+    *,
+    weights: Tensor | None = None,
+    learn_weights: bool = True,
+    rectify: bool = True,
+) -> Groups:
+    """Cluster the samples.
+
+    Args:
+        features: (V, n, d) rows of unit length.
+        reliability: (n, V) how far each row is trusted.
+        n_clusters: A number, the numbers to choose from, or None to choose freely.
+        seed: The source of all randomness.
+        shared: (V, n, e) each view's learned embedding in a space that they share.
+        weights: (V,) each view's weight, equal by default.
+        learn_weights: Lower the weight of views that say little about the clusters.
+        rectify: Fill unreliable rows from their neighbours; otherwise they are only turned down.
+    """
+    reliability = reliability * features.any(2).T
+    weights = torch.ones_like(reliability[0]) if weights is None else weights
+    given = n_clusters if isinstance(n_clusters, int) else None
+    rows = thin(features * (reliability.T[..., None] >= 0.5), max(_ROWS, 10 * (given or 0)), seed)
+    graphs = view_graphs(features[:, rows], reliability[rows], _reach(len(rows), given or 8, 2 * _REACH))
+    filled = rows_of.rectify(features, reliability, weights) if rectify else features * reliability.T[..., None]
+    if learn_weights and len(features) > 1:
+        weights = weights * _relevance(_fuse(filled[:, rows], weights), graphs, given or 8, seed)
+    weights = weights / weights.sum()
+
+    spaces = [_narrowed(_fuse(filled, weights), rows)]
+    if shared is not None:
+        agreed = normalize((shared * (reliability * weights).T[..., None]).sum(0))
+        spaces += [torch.cat([spaces[0], length * agreed], 1) for length in _SHARED]
+    middle = spaces[len(spaces) // 2]
+    say = (weights / weights.max() / 0.3).clamp_max(1).cpu().numpy() * [len(graph.rows) for graph in graphs]
+    k, k_scores = (given, {}) if given else choose_k(middle[rows], spaces[0][rows], graphs, say, n_clusters, seed)
+    if k == 1:
+        return Groups(np.zeros(len(middle), np.intp), 1, k_scores, weights, np.zeros(len(middle), np.intp))
+
+    drawn = [_candidates(space[rows], k, seed) for space in spaces]
+    judge = _Judge(middle[rows].cpu().numpy(), drawn[len(drawn) // 2][1], graphs, say, k)
+    ranked = judge.rank([labels for candidates, _ in drawn for labels in candidates])
+    merged = [_consensus([found.labels for found in chosen], k, seed) for chosen in (ranked, ranked[:4])]
+    labels = _best(ranked + judge.rank(merged))
+    plain = _best([found for found in ranked if any(found.labels is own for own in drawn[0][0])])
+    return Groups(_extend(labels, middle, rows, k), k, k_scores, weights, _extend(plain, spaces[0], rows, k))
+
+
+def _reach(n: int, k: int, most: int) -> int:
+    """How many neighbours to link: well under a typical cluster's size."""
+    return int(np.clip(n / k / 1.5, 3, most))
+
+
+def _fuse(filled: Tensor, weights: Tensor) -> Tensor:
+    return normalize(rows_of.join(filled * weights.sqrt()[:, None, None]))
+
+
+def _narrowed(points: Tensor, rows: np.ndarray) -> Tensor:
+    """The points along the widest directions of those at `rows`."""
+    centred = points - points[rows].mean(0)
+    variances, axes = torch.linalg.eigh((centred[rows].T @ centred[rows]).double())
+    return centred @ axes[:, variances >= 1e-7 * variances[-1]][:, -_WIDTH:].float()
+
+
+def _relevance(points: Tensor, graphs: list[ViewGraph], k: int, seed: int) -> Tensor:
+    """(V,) up to 1: what each view's neighbourhoods say about a rough clustering, beside the best view's."""
+    k = min(k, len(points))
+    rough = k_means(points.cpu().numpy(), k, seed, starts=2)
+    told = points.new_tensor([information(graph.flows(rough, k)) for graph in graphs]).clamp_min(1e-6)
+    return (told / told.max() / 0.7).clamp_max(1)
+
+
+def _candidates(points: Tensor, k: int, seed: int) -> tuple[list[np.ndarray], np.ndarray]:
+    """k-means, and spectral clustering of a coarse and a fine neighbour graph; also the fine graph."""
+    coarse = neighbours(points, _reach(len(points), k, _REACH))
+    fine = coarse[:, : max(coarse.shape[1] // 3, 5)]
+    spectral = [spectral_labels(spectrum(near, k, seed)[1], seed) for near in (coarse, fine)]
+    return [k_means(points.cpu().numpy(), k, seed, starts=8), *spectral], fine
+
+
+def _consensus(partitions: list[np.ndarray], k: int, seed: int) -> np.ndarray:
+    """Spectral clustering of how often two samples were put together."""
+    votes = unit(np.hstack([np.eye(k, dtype=np.float32)[labels] for labels in partitions]), axis=0)
+    return spectral_labels(votes @ np.linalg.eigh(votes.T @ votes)[1][:, -k:], seed)
+
+
+class _Candidate(NamedTuple):
+    labels: np.ndarray
+    merit: float
+    cut: float
+
+
+@dataclass
+class _Judge:
+    """Scores partitions of the points without labels; `say` (V,) weighs the views' graphs."""
+
+    points: np.ndarray
+    fine: np.ndarray
+    graphs: list[ViewGraph]
+    say: np.ndarray
+    k: int
+
+    def rank(self, partitions: list[np.ndarray]) -> list[_Candidate]:
+        return sorted(map(self._score, partitions), key=lambda candidate: -candidate.merit)
+
+    def _score(self, labels: np.ndarray) -> _Candidate:
+        """Merit is a product, as each factor alone can be fooled: by equal slices, islands, round blobs."""
+        flows = [graph.flows(labels, self.k) for graph in self.graphs]
+        told, kept = np.average([(information(f), retention(f)) for f in flows], 0, self.say)
+        members = np.eye(self.k, dtype=np.float32)[labels]
+        sums = members.T @ (self.points - self.points.mean(0))
+        between = (np.square(sums).sum(1) / np.maximum(members.sum(0), 1)).sum()
+        return _Candidate(labels, told * max(kept, 0) * between, np.mean(labels[self.fine] != labels[:, None]))
+
+
+def _best(candidates: list[_Candidate]) -> np.ndarray:
+    """The highest merit, unless a fair candidate follows real gaps: merit alone would slice a large
+    group rather than keep a small one."""
+    best = max(candidates, key=lambda candidate: candidate.merit)
+    clean = [c for c in candidates if c.cut < min(_CLEAN_CUT, best.cut / 3) and c.merit > 0.5 * best.merit]
+    return max(clean, key=lambda candidate: candidate.merit, default=best).labels
+
+
+def _extend(labels: np.ndarray, space: Tensor, rows: np.ndarray, k: int) -> np.ndarray:
+    """Give every sample the label that its nearest among `rows` have."""
+    if len(rows) == len(space):
+        return labels
+    near = rows_of.closest(space, space[rows], rows_of.NEIGHBOURS).cpu().numpy()
+    extended = np.eye(k, dtype=np.uint8)[labels][near].sum(1).argmax(1)
+    extended[rows] = labels
+    return extended

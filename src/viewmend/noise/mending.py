@@ -143,7 +143,7 @@ class Mender:
         known, anchors = features * sound.T[..., None], join(self.anchors)
         closeness = torch.cat([join(known), -0.5 * sound], 1)
         keys = torch.cat([anchors, self.anchors.square().sum(2).T], 1)
-        guess = neighbour_mean(anchors, nearest(closeness, keys, NEIGHBOURS, skip)[1])
+        guess = neighbour_mean(anchors, nearest(closeness, keys, NEIGHBOURS, skip))
         return join(known + split(guess, len(features)) * (1 - sound.T[..., None]))
 
     def rebuild(self, matrices: list[Matrix], sound: np.ndarray) -> list[Matrix]:

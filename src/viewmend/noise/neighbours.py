@@ -1,17 +1,12 @@
 """Rectification: a bad row is replaced by those of the samples nearest to it in its sound views."""
 
-from dataclasses import dataclass
-from typing import Self
-
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
-
-from viewmend.data.stored import stored
+from torch.nn.functional import embedding_bag, normalize, pad
 
 NEIGHBOURS = 10
 ANCHORS = 1024
-_BLOCK = 2048  # rows whose similarities are held at once
+_BLOCK = 512  # rows whose similarities are held at once
 
 
 def join(features: Tensor) -> Tensor:
@@ -24,24 +19,28 @@ def split(joined: Tensor, n_views: int) -> Tensor:
     return joined.unflatten(1, (n_views, -1)).transpose(0, 1)
 
 
-def nearest(queries: Tensor, keys: Tensor, count: int, skip: Tensor | None = None) -> tuple[Tensor, Tensor]:
-    """The largest inner products (n, count) and their keys' positions; `skip` (n,) bars a key a query."""
-    values, positions = [], []
+def nearest(queries: Tensor, keys: Tensor, count: int, skip: Tensor | None = None) -> Tensor:
+    """(n, count) the keys with the largest inner products, in order; `skip` (n,) bars one key a query."""
+    positions = []
     for start in range(0, max(len(queries), 1), _BLOCK):
         similarity = queries[start : start + _BLOCK] @ keys.T
         if skip is not None:
             similarity.scatter_(1, skip[start : start + _BLOCK, None], -1e9)
-        top = similarity.topk(min(count, len(keys)))
-        values.append(top.values)
-        positions.append(top.indices)
-    return torch.cat(values), torch.cat(positions)
+        positions.append(similarity.topk(min(count, len(keys))).indices)
+    return torch.cat(positions)
+
+
+def closest(queries: Tensor, keys: Tensor, count: int, skip: Tensor | None = None) -> Tensor:
+    """As `nearest`, by Euclidean distance."""
+    lengths = keys.square().sum(1, keepdim=True)
+    return nearest(pad(queries, (0, 1), value=-0.5), torch.cat([keys, lengths], 1), count, skip)
 
 
 def neighbour_mean(values: Tensor, positions: Tensor) -> Tensor:
     """The mean of the rows of `values` at (n, count) positions, the nearer ones counting more."""
     weights = 1 / (torch.arange(positions.shape[1], device=values.device) + 4.0)
     weights = (weights / weights.sum()).expand(positions.shape)
-    return torch.nn.functional.embedding_bag(positions, values, mode="sum", per_sample_weights=weights)
+    return embedding_bag(positions, values, mode="sum", per_sample_weights=weights)
 
 
 def rectify(features: Tensor, reliability: Tensor, weights: Tensor) -> Tensor:
@@ -55,6 +54,6 @@ def rectify(features: Tensor, reliability: Tensor, weights: Tensor) -> Tensor:
         if needy.any() and donors.any():
             others = queries[needy]
             split(others, len(features))[view] = 0
-            positions = nearest(others, normalize(keys[donors]), NEIGHBOURS)[1]
+            positions = nearest(others, normalize(keys[donors]), NEIGHBOURS)
             result[view, needy] += (1 - trust[needy, None]) * neighbour_mean(features[view, donors], positions)
     return result

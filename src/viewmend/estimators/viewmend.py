@@ -1,0 +1,115 @@
+"""The default estimator: identify, rectify, contrast and calibrate, trusting no view in advance."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import torch
+
+from viewmend.data.matrix import Matrix, missing_rows
+from viewmend.errors import InputError
+from viewmend.estimators.base import MultiViewClusterer
+from viewmend.estimators.contract import Fit, Setup
+from viewmend.estimators.parameters import check_switches, per_view
+from viewmend.estimators.viewmend_model import ViewMendModel, judge
+from viewmend.features.front_end import FrontEnd
+from viewmend.grouping.partition import find_groups
+from viewmend.noise.screen import Screen
+from viewmend.training.loop import Callback, Monitor
+from viewmend.training.viewmend import ReliableTrainer
+
+_USELESS = 1e-3  # the weight of a view with no structure and no tie to the others
+
+
+class ViewMend(MultiViewClusterer):
+    """Cluster several views of the same samples, and find the rows that cannot be trusted.
+
+    Args:
+        n_clusters: A number, a range to choose from, or "auto".
+        view_weights: A list, or a dict by name or position in which other views get 1. By default the
+            weights are learned. A weight of 0 is the same as leaving the view out.
+        identify: Look for bad rows; without it every row that exists is trusted.
+        rectify: Fill bad and missing rows from their neighbours before clustering.
+        contrast: Learn what the views share, and cluster on that too.
+        calibrate: Align the views on the clusters while the heads are fitted.
+        view_kinds: The kind of some or all views, where the recognised one is not wanted.
+        view_columns: Cuts one table into views: name -> slice, positions or column names.
+        max_samples: The most samples to fit on; all rows are judged afterwards.
+        device: "auto" (CUDA where present), or a PyTorch device.
+        verbose: Show a progress bar on stderr.
+        callback: Called during training as `callback(stage, step, total, embed)`; True ends the stage.
+        random_state: The same seed gives the same labels on one machine.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | str | range = "auto",
+        *,
+        view_weights: Any = None,
+        identify: bool = True,
+        rectify: bool = True,
+        contrast: bool = True,
+        calibrate: bool = True,
+        view_kinds: Any = None,
+        view_columns: Any = None,
+        max_samples: int = 10_000,
+        device: str = "auto",
+        verbose: bool = False,
+        callback: Callback | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.view_weights = view_weights
+        self.identify = identify
+        self.rectify = rectify
+        self.contrast = contrast
+        self.calibrate = calibrate
+        self.view_kinds = view_kinds
+        self.view_columns = view_columns
+        self.max_samples = max_samples
+        self.device = device
+        self.verbose = verbose
+        self.callback = callback
+        self.random_state = random_state
+
+    def _fit_sample(self, matrices: list[Matrix], setup: Setup) -> Fit:
+        check_switches({name: getattr(self, name) for name in ("identify", "rectify", "contrast", "calibrate")})
+        given = _given_weights(self.view_weights, setup.names)
+        used = np.flatnonzero(given).tolist()
+        matrices, kinds = [matrices[view] for view in used], [setup.kinds[view] for view in used]
+        missing = np.column_stack([missing_rows(matrix) for matrix in matrices])
+
+        weights = torch.tensor(given[used], dtype=torch.float32, device=setup.device)
+        screen: Screen | FrontEnd
+        if self.identify:
+            screen = Screen.fit(matrices, kinds, setup.seed, setup.device)
+            if self.view_weights is None:
+                weights = torch.tensor(screen.informative, device=setup.device).float().clamp_min(_USELESS)
+        else:
+            screen = FrontEnd.fit(matrices, ~missing, kinds, setup.seed, setup.device)
+        verdict = judge(screen, matrices, missing)
+        reliability = verdict.reliability * (weights > _USELESS * weights.max()).float().clamp_min(_USELESS)
+
+        monitor = Monitor(self.verbose, self.callback)
+        trainer = ReliableTrainer(verdict.features, reliability, setup.seed, monitor)
+        groups = find_groups(
+            verdict.features,
+            verdict.reliability,
+            setup.n_clusters,
+            setup.seed,
+            trainer.contrast() if self.contrast else None,
+            weights=weights,
+            learn_weights=self.view_weights is None,
+            rectify=self.rectify,
+        )
+        voter = trainer.teach(groups.labels, groups.n_clusters, groups.weights, self.calibrate)
+        given[used] = groups.weights.tolist()
+        model = ViewMendModel(screen, voter, groups.n_clusters, given.tolist(), used)
+        return Fit(model, monitor.history, groups.plain_labels, groups.k_scores)
+
+
+def _given_weights(value: Any, names: list[str]) -> np.ndarray:
+    weights = [1.0 if weight is None else weight for weight in per_view(value, names, "view_weights")]
+    if not all(isinstance(weight, Real) and 0 <= float(weight) < np.inf for weight in weights) or not any(weights):
+        raise InputError(f"view_weights must be finite numbers of 0 or more, and not all 0; got {value!r}.")
+    return np.array(weights, np.float64) / max(weights)

@@ -1,0 +1,82 @@
+"""A fitted ViewMend: the screen judges each row, and the sound rows vote."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from viewmend.data.assessment import Assessment
+from viewmend.data.matrix import Matrix, missing_rows
+from viewmend.data.stored import stored
+from viewmend.features.algebra import tensor
+from viewmend.features.front_end import FrontEnd
+from viewmend.nn.autoencoder import view_mean
+from viewmend.nn.reliable import Voter, pool, voices
+from viewmend.noise.screen import Screen, Verdict
+
+
+@stored
+@dataclass
+class ViewMendModel:
+    """What `ViewMend` learned.
+
+    Attributes:
+        screen: Judges the rows; a bare front end trusts them all.
+        used: The views whose weight is not 0. The screen and the voter know of no others, and those
+            others' rows are reported as sound.
+    """
+
+    screen: Screen | FrontEnd
+    voter: Voter
+    n_clusters: int
+    view_weights: list[float]
+    used: list[int]
+
+    @property
+    def kinds(self) -> list[str]:
+        kinds = dict(zip(self.used, _front_end(self.screen).kinds, strict=True))
+        return [kinds.get(view, "unused") for view in range(len(self.view_weights))]
+
+    @property
+    def front_end(self) -> FrontEnd | None:
+        """For the mender to share, where it covers every view."""
+        return _front_end(self.screen) if len(self.used) == len(self.view_weights) else None
+
+    @torch.no_grad()
+    def assess(self, matrices: list[Matrix]) -> Assessment:
+        missing = np.column_stack([missing_rows(matrix) for matrix in matrices])
+        verdict = judge(self.screen, [matrices[view] for view in self.used], missing[:, self.used])
+        shared, logits = self.voter(verdict.features)
+        weights = shared.new_tensor([self.view_weights[view] for view in self.used])
+        # An empty row says nothing, and yet must vote where it is all that a sample has.
+        voice = voices(verdict.reliability.T + 1e-8 * verdict.clean.T, weights)
+        # With no sound row to side with, nobody can say which of the sound-looking ones is wrong.
+        unresolved = (verdict.look >= 0.5) & (verdict.clean < 0.5).all(1, keepdim=True)
+
+        def widened(values: Tensor, others: np.ndarray) -> np.ndarray:
+            others[:, self.used] = values.cpu().numpy()
+            return others
+
+        view_cluster = widened(logits.argmax(2).T, np.full(missing.shape, -1, np.int32))
+        return Assessment(
+            proba=pool(logits, voice).softmax(1).cpu().numpy(),
+            embedding=view_mean(shared, voice).cpu().numpy(),
+            clean_proba=widened(verdict.clean, (~missing).astype(np.float32)),
+            look_proba=widened(verdict.look, (~missing).astype(np.float32)),
+            missing=missing,
+            stuck=widened(verdict.stuck, np.zeros_like(missing)),
+            unresolved=widened(unresolved, np.zeros_like(missing)),
+            view_cluster=np.where(missing, np.int32(-1), view_cluster),
+        )
+
+
+def judge(screen: Screen | FrontEnd, matrices: list[Matrix], missing: np.ndarray) -> Verdict:
+    present = tensor(~missing, _front_end(screen).device)
+    if isinstance(screen, Screen):
+        return screen.judge(matrices, present)
+    return Verdict(screen.transform(matrices), present, present, present < 0)
+
+
+def _front_end(screen: Screen | FrontEnd) -> FrontEnd:
+    return screen.front_end if isinstance(screen, Screen) else screen

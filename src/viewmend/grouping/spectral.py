@@ -1,0 +1,48 @@
+"""The two ways in which points become labels: k-means, and the spectrum of their neighbour graph."""
+
+import warnings
+
+import numpy as np
+from scipy import linalg, sparse
+from scipy.sparse.linalg import eigsh
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.preprocessing import normalize
+
+_DENSE_NODES = 400
+
+
+def k_means(points: np.ndarray, k: int, seed: int, starts: int) -> np.ndarray:
+    """Many clusters average out a bad start, and each start costs more, so they get fewer."""
+    model = KMeans(k, n_init=max(1, min(starts, 100 // k)), max_iter=50, tol=1e-3, random_state=seed)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # fewer distinct points than k
+        return model.fit_predict(points)
+
+
+def spectral_labels(vectors: np.ndarray, seed: int, starts: int = 3) -> np.ndarray:
+    """One cluster for each column of the (n, k) eigenvectors."""
+    return k_means(normalize(vectors).astype(np.float32), vectors.shape[1], seed, starts)
+
+
+def spectrum(near: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """The normalised Laplacian's smallest eigenvalues, rising, and their eigenvectors (n, count)."""
+    n, degree = near.shape
+    graph = sparse.csr_array((np.ones(near.size), near.ravel(), np.arange(n + 1) * degree), shape=(n, n))
+    graph = graph + graph.T
+    scale = graph.sum(1) ** -0.5
+    graph = sparse.csr_array(graph * scale[:, None] * scale)
+    count = min(count, n)
+    if n <= max(_DENSE_NODES, 3 * count):
+        values, vectors = linalg.eigh(graph.toarray(), subset_by_index=(n - count, n - 1))
+        return 1 - values[::-1], vectors[:, ::-1]
+    # Lanczos finds one vector of a repeated eigenvalue. Each separate part of the graph has the
+    # eigenvalue 1 and a known vector, so those are written down and projected out.
+    n_parts, part = sparse.csgraph.connected_components(graph, directed=False)
+    known = (part[:, None] == np.argsort(-np.bincount(part), kind="stable")[:count]) / scale[:, None]
+    known /= np.linalg.norm(known, axis=0)
+    if n_parts >= count:
+        return np.zeros(count), known
+    rest = sparse.linalg.LinearOperator((n, n), lambda x: graph @ x - known @ (known.T @ x), dtype=float)
+    start = np.random.default_rng(seed).normal(size=n)
+    values, vectors = eigsh(rest, count - n_parts, which="LA", tol=1e-3, v0=start)
+    return np.r_[np.zeros(n_parts), 1 - values[::-1]], np.hstack([known, vectors[:, ::-1]])

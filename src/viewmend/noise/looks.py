@@ -1,0 +1,52 @@
+"""Evidence within a view: groups of rows that look alike."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.mixture import GaussianMixture
+from torch import Tensor
+
+from viewmend.data.stored import stored
+from viewmend.features import algebra
+
+MIN_GROUP = 8
+_GROUPS = 8
+_STRANGE = -21.0  # log density of the group that takes rows unlike all others
+
+
+@stored
+@dataclass
+class LookGroups:
+    """A Gaussian mixture over a view's looks, plus a last group for rows that fit none of its parts."""
+
+    means: Tensor
+    whitening: Tensor
+    offsets: Tensor
+
+    @classmethod
+    def fit(cls, looks: Tensor, seed: int) -> Self:
+        values = looks.double().cpu().numpy()
+        values = values if len(values) > 1 else np.zeros((2, looks.shape[1]))
+        mixture = GaussianMixture(
+            int(np.clip(len(values) // 30, 1, _GROUPS)),
+            reg_covar=5e-3, tol=5e-3, max_iter=30, init_params="k-means++", random_state=seed,
+        )  # fmt: skip
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            mixture.fit(values)
+        kept = mixture.weights_ * len(values) >= min(MIN_GROUP, mixture.weights_.max() * len(values))
+        whitening = mixture.precisions_cholesky_[kept]
+        offsets = np.log(mixture.weights_[kept]) + np.log(np.diagonal(whitening, 0, 1, 2)).sum(1)
+        offsets -= 0.5 * values.shape[1] * np.log(2 * np.pi)
+        return cls(*(algebra.tensor(x, looks.device) for x in (mixture.means_[kept], whitening, offsets)))
+
+    def __call__(self, looks: Tensor, whole: Tensor) -> Tensor:
+        """(n, groups + 1) memberships. A row that is not `whole` is excused for looking strange."""
+        distances = ((looks - self.means[:, None]) @ self.whitening).square().sum(2).T
+        strange = torch.where(whole, _STRANGE, -1e30)[:, None]
+        return torch.cat([self.offsets - 0.5 * distances, strange], 1).softmax(1)
+
+

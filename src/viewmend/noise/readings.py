@@ -1,0 +1,48 @@
+"""Rows that repeat one reading exactly, as a frozen or dead sensor's do."""
+
+import numpy as np
+
+from viewmend.data.matrix import Matrix
+from viewmend.features import algebra
+
+EMPTY = 0  # the fingerprint of a row of zeros
+_MAX_READINGS = 16
+
+
+def fingerprints(matrix: Matrix) -> np.ndarray:
+    """(n,) int64, equal for rows that are equal in float32, be they dense or sparse."""
+    with np.errstate(over="ignore"):
+        bits = (algebra.entries(matrix).astype(np.float32, copy=False) + np.float32(0)).view(np.uint32)
+    keys = np.arange(1, matrix.shape[1] + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    keys = (keys ^ (keys >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)
+    keys ^= keys >> np.uint64(29)
+    if isinstance(matrix, np.ndarray):
+        return np.einsum("ij,j->i", bits, keys).view(np.int64)
+    return (algebra.with_entries(matrix, bits.astype(np.uint64)) @ keys).view(np.int64)
+
+
+def repeated(matrix: Matrix, present: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The fingerprints of the most repeated readings, and which of them cannot have arisen by chance.
+
+    Chance is ruled out where the view's other rows hardly ever repeat. A row of zeros is a dropout
+    where the other rows are never near empty; elsewhere it is merely empty, and is not listed.
+    """
+    readings, counts = np.unique(fingerprints(matrix)[present], return_counts=True)
+    filled = algebra.row_counts(matrix, algebra.is_filled)[present]
+    never_empty = filled.any() and np.quantile(filled[filled > 0], 0.02) >= min(5, max(3, matrix.shape[1]))
+    order = np.argsort(-counts, kind="stable")[:_MAX_READINGS]
+    often = order[(counts[order] >= max(5, 0.005 * counts.sum())) & (readings[order] != EMPTY)]
+    rest = np.delete(counts, often)[np.delete(readings, often) != EMPTY]
+    varied = len(rest) >= 10 and np.mean(rest == 1) > 0.8 and len(often) <= 4 and never_empty
+    certain = varied & (counts[often] >= 3 * rest.max(initial=0))
+    if never_empty:
+        return np.append(readings[often], EMPTY), np.append(certain, True)
+    return readings[often], certain
+
+
+def which_reading(matrix: Matrix, readings: np.ndarray) -> np.ndarray:
+    """(n,) each row's position in `readings`, or -1."""
+    if not len(readings):
+        return np.full(matrix.shape[0], -1)
+    matches = fingerprints(matrix)[:, None] == readings
+    return np.where(matches.any(1), matches.argmax(1), -1)

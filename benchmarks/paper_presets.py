@@ -34,7 +34,7 @@ def shortened(preset: Preset, steps: int) -> Preset:
 
 def score(model: Any, views: viewmend.Views, rate: float) -> dict[str, float]:
     """Fit with `rate` of the rows of every view but the first replaced by uniform noise."""
-    mask = np.zeros(views.shape, bool)
+    mask = np.zeros((len(views), len(views.names)), bool)
     if rate:
         views, mask = viewmend.datasets.corrupt(views, rate, where="rest", random_state=model.random_state)
     start = time.perf_counter()

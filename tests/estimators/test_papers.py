@@ -61,10 +61,25 @@ def test_dealmvc_judges_no_row():
     assert (small(DealMVC).clean_proba_ == 1).all()
 
 
-@pytest.mark.parametrize(("method", "term"), [(AIRMVC, "contrast"), (DealMVC, "local"), (DealMVC, "global")])
-def test_training_lowers_the_papers_losses(method, term):
-    values = fitted(method).history_[f"train/{term}"]
+@pytest.mark.parametrize("term", ["local", "global"])
+def test_training_lowers_the_calibration_losses(term):
+    values = fitted(DealMVC).history_[f"train/{term}"]
     assert np.mean(values[-6:]) < np.mean(values[:6])
+
+
+def test_contrast_draws_a_cluster_together():
+    def tightness(model):
+        return np.mean([np.linalg.norm(model.embedding_[SMALL.labels == k].mean(0)) for k in range(4)])
+
+    assert tightness(small(AIRMVC)) > tightness(small(AIRMVC, contrast=False)) + 0.02
+
+
+def test_rectification_draws_noisy_rows_to_the_trusted_views_cluster():
+    def agreement(model):
+        clusters = model.assess(SMALL).view_cluster
+        return (clusters == clusters[:, :1])[MASK[:60]].mean()
+
+    assert agreement(small(AIRMVC, alpha=5.0)) > agreement(small(AIRMVC, rectify=False)) + 0.1
 
 
 @both
@@ -136,9 +151,7 @@ def test_a_seed_repeats_the_fit_and_global_state_is_left_alone(method, capsys):
 
 
 @both
-def test_verbose_shows_the_stages(method, capsys, monkeypatch):
-    monkeypatch.setenv("FORCE_COLOR", "1")
-    monkeypatch.setenv("TERM", "xterm")
+def test_verbose_shows_the_stages(method, capsys):
     method(2, verbose=True, random_state=0).fit(SMALL[:10])
     assert "pretrain" in capsys.readouterr().err
 
@@ -183,7 +196,7 @@ def test_the_paper_recipe_learns_and_saves(method, bf16, tmp_path, monkeypatch):
     monkeypatch.setattr("viewmend.training.device.has_bf16", lambda device: bf16)
     paper = PRESETS[method]["paper"]
     stages = {
-        name: replace(stage, lr=5e-3, max_steps=40)
+        name: replace(stage, lr=5e-3, max_steps=40 if name != "warm" else 150)
         for name, stage in vars(paper).items()
         if isinstance(stage, Stage)
     }

@@ -65,9 +65,7 @@ def test_the_callback_follows_and_can_stop():
 
 
 @pytest.mark.parametrize("verbose", [True, False])
-def test_the_progress_bar_goes_to_stderr_when_asked_for(verbose, capsys, monkeypatch):
-    monkeypatch.setenv("FORCE_COLOR", "1")
-    monkeypatch.setenv("TERM", "xterm")
+def test_the_progress_bar_goes_to_stderr_when_asked_for(verbose, capsys):
     x = torch.zeros((), requires_grad=True)
     run(lambda rows: {"a": x + 1}, [x], Schedule(2, 4, 0.1), Monitor(verbose))
     out, err = capsys.readouterr()

@@ -7,7 +7,7 @@ from viewmend.data.matrix import Matrix
 from viewmend.errors import InputError
 from viewmend.estimators.base import MultiViewClusterer
 from viewmend.estimators.contract import Fit, Setup
-from viewmend.estimators.papers import PaperModel, check_objective, choose_preset, start
+from viewmend.estimators.papers import PaperModel, choose_preset, objective_parameters, start
 from viewmend.training.airmvc import Objective, train_airmvc
 from viewmend.training.loop import Callback, Monitor
 from viewmend.training.presets import AIRMVC_PRESETS, Preset
@@ -73,16 +73,14 @@ class AIRMVC(MultiViewClusterer):
         self.random_state = random_state
 
     def _fit_sample(self, matrices: list[Matrix], setup: Setup) -> Fit:
-        switches = {"identify": self.identify, "rectify": self.rectify, "contrast": self.contrast}
-        weights = {"alpha": self.alpha, "beta": self.beta}
-        check_objective(switches, weights, self.tau)
         preset, trusted = choose_preset(self.preset, AIRMVC_PRESETS), self._trusted_position(setup.names)
+        objective = Objective(**objective_parameters(self, Objective), trusted_view=trusted)
         monitor = Monitor(self.verbose, self.callback)
         front_end, trainer = start(matrices, setup, preset, monitor, trusted if self.identify else None)
         groups = trainer.warm_start(setup.n_clusters)
-        identifier, clean = train_airmvc(trainer, Objective(trusted, **switches, **weights, tau=self.tau))
+        identifier, clean = train_airmvc(trainer, objective)
         shares = (clean.sum(1) / clean.sum()).tolist()
-        model = PaperModel(front_end, preset.gain, trainer.backbone, shares, identifier, bool(self.rectify))
+        model = PaperModel(front_end, preset.gain, trainer.backbone, shares, identifier, objective.rectify)
         return Fit(model, monitor.history, groups.labels, groups.k_scores)
 
     def _trusted_position(self, names: list[str]) -> int:

@@ -5,7 +5,7 @@ from typing import Any
 from viewmend.data.matrix import Matrix
 from viewmend.estimators.base import MultiViewClusterer
 from viewmend.estimators.contract import Fit, Setup
-from viewmend.estimators.papers import PaperModel, check_objective, choose_preset, start
+from viewmend.estimators.papers import PaperModel, choose_preset, objective_parameters, start
 from viewmend.training.dealmvc import Objective, train_dealmvc
 from viewmend.training.loop import Callback, Monitor
 from viewmend.training.presets import DEALMVC_PRESETS, Preset
@@ -75,13 +75,10 @@ class DealMVC(MultiViewClusterer):
         self.random_state = random_state
 
     def _fit_sample(self, matrices: list[Matrix], setup: Setup) -> Fit:
-        names = ("local_calibration", "global_calibration", "consistency", "attention", "sampling")
-        switches = {name: getattr(self, name) for name in names}
-        weights = {"alpha": self.alpha, "beta": self.beta, "mu": self.mu}
-        check_objective(switches, weights, self.tau)
+        objective = Objective(**objective_parameters(self, Objective))
         preset, monitor = choose_preset(self.preset, DEALMVC_PRESETS), Monitor(self.verbose, self.callback)
         front_end, trainer = start(matrices, setup, preset, monitor)
         groups = trainer.warm_start(setup.n_clusters)
-        shares = train_dealmvc(trainer, Objective(**switches, **weights, tau=self.tau)).tolist()
+        shares = train_dealmvc(trainer, objective).tolist()
         model = PaperModel(front_end, preset.gain, trainer.backbone, shares)
         return Fit(model, monitor.history, groups.labels, groups.k_scores)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
+from typing import Any, get_type_hints
 
 import numpy as np
 import torch
@@ -110,16 +111,21 @@ def choose_preset(preset: str | Preset, presets: Mapping[str, Preset]) -> Preset
     return presets[preset]
 
 
-def check_objective(switches: Mapping[str, object], weights: Mapping[str, object], tau: object) -> None:
-    """Refuse a switch that is not a bool, a negative loss weight, or a threshold outside [0, 1]."""
-    for name, value in switches.items():
-        if not isinstance(value, bool | np.bool_):
+def objective_parameters(estimator: object, objective: type) -> dict[str, Any]:
+    """The estimator's value for each switch and number of the `objective` dataclass, checked."""
+    values = {}
+    for name, kind in get_type_hints(objective).items():
+        value, top = getattr(estimator, name), 1 if name == "tau" else math.inf
+        if kind is bool and not isinstance(value, bool | np.bool_):
             raise InputError(f"{name} must be True or False, not {value!r}.")
-    for name, value in weights.items():
-        if not (isinstance(value, Real) and 0 <= float(value) < math.inf):
-            raise InputError(f"{name} must be a finite number of 0 or more, not {value!r}.")
-    if not (isinstance(tau, Real) and 0 <= float(tau) <= 1):
-        raise InputError(f"tau must be a number from 0 to 1, not {tau!r}.")
+        if kind is float and not (
+            isinstance(value, Real) and math.isfinite(value) and 0 <= float(value) <= top
+        ):
+            allowed = "from 0 to 1" if top == 1 else "of 0 or more"
+            raise InputError(f"{name} must be a finite number {allowed}, not {value!r}.")
+        if kind in (bool, float):
+            values[name] = kind(value)
+    return values
 
 
 def _missing(matrices: list[Matrix]) -> np.ndarray:

@@ -1,13 +1,13 @@
 """AIRMVC's objective (Eq. 13): reconstruct, rectify the rows identified as noisy, and contrast."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import repeat
 
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize, one_hot
+from torch.nn.functional import normalize
 
-from viewmend.nn.autoencoder import soft_cross_entropy
 from viewmend.nn.calibration import similarity_graph
 from viewmend.nn.mixture import Identifier
 from viewmend.nn.rectification import gated_contrast_loss, rectification_loss, rectify
@@ -20,7 +20,7 @@ MIN_REFIT_STEPS = 20  # the mixtures are refitted every epoch, but no more often
 class Objective:
     """The estimator's parameters of the same names, with the trusted view as an index."""
 
-    trusted: int
+    trusted_view: int
     identify: bool
     rectify: bool
     contrast: bool
@@ -33,16 +33,22 @@ def train_airmvc(trainer: Trainer, objective: Objective) -> tuple[Identifier | N
     """Train from the warm start. Returns the final mixtures, if any, and the (V, n) clean probabilities."""
     if trainer.n_views == 1:  # nothing to compare: only reconstruction is left of Eq. 13
         objective = replace(objective, identify=False, rectify=False, contrast=False)
-    stage, trusted = trainer.preset.train, objective.trusted
-    steps, refit_every = count(), max(trainer.steps_per_epoch(stage), MIN_REFIT_STEPS)
-    target = Tensor()
+
+    stage = trainer.preset.train
+
+    def rectified() -> Iterator[Tensor]:
+        while True:
+            _, clean, proba = _identify(trainer, objective)
+            steps = max(trainer.steps_per_epoch(stage), MIN_REFIT_STEPS)
+            yield from repeat(rectify(proba, clean, objective.trusted_view), steps)
+
+    targets = rectified()
 
     def loss(rows: Tensor) -> dict[str, Tensor]:
-        nonlocal target
-        if next(steps) % refit_every == 0:
-            _, clean, proba = _identify(trainer, objective)
-            target = rectify(proba, clean, trusted)
-        return airmvc_terms(trainer.forward(rows), target[:, rows], trainer.pairs(), objective)
+        target, batch = next(targets)[:, rows], trainer.forward(rows)
+        terms = airmvc_terms(batch, target, trainer.pairs(), objective)
+        # No term of the paper's holds the trusted view's predictions, which all the others follow.
+        return terms | {"labels": trainer.label_loss(batch, rows, objective.trusted_view)}
 
     trainer.run("train", stage, loss, {"rectification": objective.alpha, "contrast": objective.beta})
     return _identify(trainer, objective)[:2] if objective.identify else (None, trainer.present)
@@ -52,23 +58,20 @@ def airmvc_terms(
     batch: Batch, target: Tensor, pairs: tuple[Tensor, Tensor], objective: Objective
 ) -> dict[str, Tensor]:
     """Eq. 13's terms on one batch, before weighting; `target` is the batch's (V, n, k) m."""
-    features, logits, present, reconstruction = batch
-    trusted, (left, right) = objective.trusted, pairs
-    # No term of the paper's holds the trusted view's predictions, which all the others follow.
-    chosen = one_hot(target[trusted].argmax(-1), target.shape[-1])
-    anchor = soft_cross_entropy(logits[trusted], chosen, present[trusted])
-    terms = {"reconstruction": reconstruction, "anchor": anchor}
+    features, logits, present, sound, reconstruction = batch
+    trusted, (left, right) = objective.trusted_view, pairs
+    terms = {"reconstruction": reconstruction}
     if objective.rectify:
         terms["rectification"] = rectification_loss(logits, target, present, trusted)
     if objective.contrast:
-        features = features - centre(features, present)  # or one shared offset would satisfy Eq. 10
+        features = features - centre(features, sound)  # or one shared offset would satisfy Eq. 10
         proba = logits.detach().softmax(-1)
         terms["contrast"] = gated_contrast_loss(
             similarity_graph(features[left], features[right]),
             proba[left] @ proba[right].mT,
             objective.tau,
-            present[left],
-            present[right],
+            sound[left],
+            sound[right],
         )
     return terms
 
@@ -77,12 +80,12 @@ def airmvc_terms(
 def _identify(trainer: Trainer, objective: Objective) -> tuple[Identifier | None, Tensor, Tensor]:
     """The mixtures, φ and predictions for all rows. Without identification φ is 0: rectify directly."""
     features, proba = trainer.evaluate()
-    offset = centre(features, trainer.present)
+    offset = centre(features, trainer.sound)
     trainer.backbone.projector.biases[-1] -= offset  # so that prediction sees what the contrast sees
     if not objective.identify:
         return None, torch.zeros_like(trainer.present), proba
     features = normalize(features - offset, dim=-1)
-    identifier = Identifier.fit(features, proba, trainer.present, trainer.sound, objective.trusted)
+    identifier = Identifier.fit(features, proba, trainer.present, trainer.sound, objective.trusted_view)
     return identifier, identifier.clean_proba(features, proba, trainer.present), proba
 
 

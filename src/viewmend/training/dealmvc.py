@@ -42,7 +42,11 @@ def train_dealmvc(trainer: Trainer, objective: Objective) -> Tensor:
     )
 
     def loss(rows: Tensor) -> dict[str, Tensor]:
-        return dealmvc_terms(trainer.forward(rows), fusion, trainer.pairs(), objective, preset.temperature)
+        batch = trainer.forward(rows)
+        terms = dealmvc_terms(batch, fusion, trainer.pairs(), objective, preset.temperature)
+        if preset.warm.epochs:  # or calibration moves the codes away from under the taught head
+            terms["labels"] = trainer.label_loss(batch, rows)
+        return terms
 
     weights = {"local": objective.alpha, "global": objective.beta, "consistency": objective.mu}
     trainer.run("train", preset.train, loss, weights, fusion.parameters())
@@ -67,7 +71,7 @@ def dealmvc_terms(
     temperature: float,
 ) -> dict[str, Tensor]:
     """Eq. 15's terms on one batch, before weighting. One view has no pairs, and so no local terms."""
-    features, logits, present, reconstruction = batch
+    features, logits, present, _, reconstruction = batch
     left, right = pairs
     terms = {"reconstruction": reconstruction}
     weight = fusion(features, present)[:, None] * present

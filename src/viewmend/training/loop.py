@@ -77,7 +77,8 @@ def train(
     optimiser = _Adam(list(parameters), schedule)
     batches = _batches(n_samples, schedule.batch_size, generator, optimiser.parameters[0].device)
     weights, pending = weights or {}, []
-    bar = Progress(console=Console(stderr=True), transient=True, disable=not monitor.verbose)
+    console = Console(stderr=True)
+    bar = Progress(console=console, transient=console.is_terminal, disable=not monitor.verbose)
     with bar, torch.enable_grad():
         task = bar.add_task(stage, total=schedule.steps)
         for step, rows in enumerate(islice(batches, schedule.steps), 1):

@@ -61,7 +61,7 @@ _FAST = Preset(
     decoder_widths=(),
     pretrain=Stage(20, 5e-3, 128, max_steps=800),
     warm=Stage(10, 5e-3, 128, min_steps=30, max_steps=100),
-    train=Stage(20, 1e-3, 128, max_steps=150),
+    train=Stage(20, 1e-3, 128, max_steps=200),
     gain=8.0,
     input_noise=0.8,
     align=True,
@@ -71,7 +71,7 @@ _PAPER = Preset(
     widths=(500, 500, 2000, 512),
     decoder_widths=(2000, 500, 500),
     pretrain=Stage(100, 1e-4),
-    warm=Stage(20, 1e-4),
+    warm=Stage(20, 3e-4, min_steps=200),
     train=Stage(300, 1e-4),
     min_max=True,
     bf16=True,
@@ -79,7 +79,7 @@ _PAPER = Preset(
 
 AIRMVC_PRESETS = {"fast": replace(_FAST, screen=True), "paper": _PAPER}
 DEALMVC_PRESETS = {
-    "fast": replace(_FAST, tune=Stage(10, 3e-3, 128, min_steps=20, max_steps=100)),
+    "fast": _FAST,
     "paper": replace(
         _PAPER,
         pretrain=Stage(300, 3e-4),

@@ -11,13 +11,12 @@ from torch.nn.functional import normalize, one_hot
 from viewmend.grouping.partition import Groups, find_groups
 from viewmend.nn.autoencoder import Backbone, reconstruction_loss, soft_cross_entropy, view_mean
 from viewmend.nn.blocks import ViewMLP
-from viewmend.nn.calibration import calibration_loss, similarity_graph
+from viewmend.nn.reliable import contrast_loss
 from viewmend.training.device import autocast
 from viewmend.training.loop import Loss, Monitor, Schedule, train
 from viewmend.training.presets import Preset, Stage
 
 MAX_PAIRS = 6  # pairs of views in one step; of more, each step draws this many
-ALIGN_TEMPERATURE = 0.3
 
 
 class Batch(NamedTuple):
@@ -27,12 +26,14 @@ class Batch(NamedTuple):
         features: (V, n, e) projected features.
         logits: (V, n, k).
         present: (V, n), 1 where the row exists.
+        sound: (V, n), the same without the rows that the preset screened out.
         reconstruction: The autoencoders' loss.
     """
 
     features: Tensor
     logits: Tensor
     present: Tensor
+    sound: Tensor
     reconstruction: Tensor
 
 
@@ -42,11 +43,13 @@ class Trainer:
     Args:
         inputs: (V, n, d) from the preset's front end.
         present: (V, n), 1 where the row exists; every sample has a view.
-        sound: (V, n), how much each row counts in the warm start.
+        sound: (V, n), how much each row counts wherever suspect rows are left out.
         preset: The networks' sizes and the stages.
         seed: The source of all randomness.
         monitor: Follows all stages.
     """
+
+    labels: Tensor
 
     def __init__(
         self, inputs: Tensor, present: Tensor, sound: Tensor, preset: Preset, seed: int, monitor: Monitor
@@ -68,32 +71,38 @@ class Trainer:
     def warm_start(self, n_clusters: int | list[int] | None) -> Groups:
         """Pre-train the autoencoders, cluster the samples, and teach the head those clusters."""
         self.run("pretrain", self.preset.pretrain, self._pretraining_loss)
-        if self.preset.align:
-            features = self.inputs / self.preset.gain
-            shared = self._unit(self.evaluate()[0]) if self.n_views > 1 else None
-        else:
-            with torch.no_grad():
-                codes = self.backbone.encoder(self.inputs)
-            features, shared = (
-                self._unit(codes - view_mean(codes.transpose(0, 1), self.present.T)[:, None]),
-                None,
-            )
-        groups = find_groups(features, self.sound.T, n_clusters, self.seed, shared)
+        groups = self._cluster(n_clusters)
         self.backbone.head = ViewMLP(1, [self.preset.widths[-1], groups.n_clusters], self.generator)
         self.teach("warm", self.preset.warm, groups.labels)
         return groups
 
+    @torch.no_grad()
+    def _cluster(self, n_clusters: int | list[int] | None) -> Groups:
+        """Cluster the inputs together with the aligned features, or without alignment the codes."""
+        if self.preset.align:
+            features = self.inputs / self.preset.gain
+            shared = self._unit(self.evaluate()[0]) if self.n_views > 1 else None
+        else:
+            codes = self.backbone.encoder(self.inputs)
+            centres = view_mean(codes.transpose(0, 1), self.present.T)
+            features, shared = self._unit(codes - centres[:, None]), None
+        return find_groups(features, self.sound.T, n_clusters, self.seed, shared)
+
     def teach(self, name: str, stage: Stage, labels: np.ndarray) -> None:
-        """Train every sound row to predict its sample's label, and every other row to stay undecided."""
-        k = self.backbone.n_clusters
-        chosen = one_hot(torch.as_tensor(labels, dtype=torch.long, device=self.inputs.device), k)
+        """Train every view to predict the (n,) `labels`."""
+        self.labels = torch.as_tensor(labels, dtype=torch.long, device=self.inputs.device)
 
         def loss(rows: Tensor) -> dict[str, Tensor]:
-            _, logits, present, reconstruction = self.forward(rows)
-            target = 1 / k + self.sound[:, rows, None] * (chosen[rows] - 1 / k)
-            return {"reconstruction": reconstruction, "labels": soft_cross_entropy(logits, target, present)}
+            batch = self.forward(rows)
+            return {"reconstruction": batch.reconstruction, "labels": self.label_loss(batch, rows)}
 
         self.run(name, stage, loss)
+
+    def label_loss(self, batch: Batch, rows: Tensor, views: int | slice = slice(None)) -> Tensor:
+        """The cross-entropy of some views to the labels last taught; a suspect row should stay undecided."""
+        k = self.backbone.n_clusters
+        target = 1 / k + batch.sound[views, :, None] * (one_hot(self.labels[rows], k) - 1 / k)
+        return soft_cross_entropy(batch.logits[views], target, batch.present[views])
 
     def run(
         self,
@@ -108,17 +117,8 @@ class Trainer:
         steps = max(stage.epochs * self.steps_per_epoch(stage), stage.min_steps)
         schedule = Schedule(min(steps, stage.max_steps or steps), batch_size, stage.lr, self.preset.fused)
         parameters = [*nn.ModuleList([self.decoder, *vars(self.backbone).values()]).parameters(), *extra]
-        train(
-            name,
-            parameters,
-            loss,
-            self.n_samples,
-            schedule,
-            self.generator,
-            self.monitor,
-            self.embed,
-            weights,
-        )
+        monitor, generator = self.monitor, self.generator
+        train(name, parameters, loss, self.n_samples, schedule, generator, monitor, self.embed, weights)
 
     def steps_per_epoch(self, stage: Stage) -> int:
         return -(-self.n_samples // (stage.batch_size or self.n_samples))
@@ -134,7 +134,8 @@ class Trainer:
             latent = self.backbone.encoder(noisy)
             outputs = self.backbone.projector(latent), self.backbone.head(latent), self.decoder(latent)
         features, logits, rebuilt = (output.float() for output in outputs)
-        return Batch(features, logits, present, reconstruction_loss(inputs, rebuilt, present, self.columns))
+        reconstruction = reconstruction_loss(inputs, rebuilt, present, self.columns)
+        return Batch(features, logits, present, self.sound[:, rows], reconstruction)
 
     def pairs(self) -> tuple[Tensor, Tensor]:
         """The first and the second view of the pairs that this step compares."""
@@ -161,8 +162,5 @@ class Trainer:
         batch = self.forward(rows)
         terms = {"reconstruction": batch.reconstruction}
         if self.preset.align and self.n_views > 1:
-            left, right = self.pairs()
-            similarity = similarity_graph(batch.features[left], batch.features[right], ALIGN_TEMPERATURE)
-            same, sound = torch.eye(len(rows), device=rows.device), self.sound[:, rows]
-            terms["alignment"] = calibration_loss(similarity, same, sound[left], sound[right])
+            terms["alignment"] = contrast_loss(normalize(batch.features, dim=-1), batch.sound)
         return terms

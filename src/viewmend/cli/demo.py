@@ -46,18 +46,19 @@ def demo(
         )
         model = viewmend.ViewMend(random_state=seed)
         job.fit(model, noisy, results, report=True)
+        garbled = corrupted & ~model.missing_
         _draw(
             clean,
             noisy,
             viewmend.read(results.path / MENDED / "pixels.csv"),
-            corrupted[:, 0],
+            garbled[:, 0],
             results.path / _PICTURE,
         )
 
         detection = results.summary["detection"] = evaluate_detection(
             corrupted, model.clean_proba_, model.missing_
         )
-        caught = (model.clean_proba_[corrupted & ~model.missing_] < job.threshold).mean()
+        caught = (model.clean_proba_[garbled] < job.threshold).mean()
         results.summary["summary"] = [
             f"Handwritten digits, {_RATE:.0%} of them corrupted in one or two of their three views. "
             "The fit was told neither which, nor how many groups there are.",

@@ -85,7 +85,7 @@ def _kinds(views: "Views", missing: "np.ndarray", seed: int) -> list[str]:
 
     from viewmend.estimators.streaming import check_finite
     from viewmend.features.sampling import bounded_sample
-    from viewmend.noise.screen import recognise_kinds
+    from viewmend.noise.identify import recognise_kinds
 
     rows = (
         np.arange(len(views)) if len(views) <= _KIND_SAMPLES else bounded_sample(views, _KIND_SAMPLES, seed)

@@ -14,6 +14,7 @@ from viewmend.estimators.parameters import check_switches, per_view
 from viewmend.estimators.viewmend_model import ViewMendModel, judge
 from viewmend.features.front_end import FrontEnd
 from viewmend.grouping.partition import find_groups
+from viewmend.noise.identify import identify
 from viewmend.noise.screen import Screen
 from viewmend.training.loop import Callback, Monitor
 from viewmend.training.viewmend import ReliableTrainer
@@ -77,17 +78,17 @@ class ViewMend(MultiViewClusterer):
         given = _given_weights(self.view_weights, setup.names)
         used = np.flatnonzero(given).tolist()
         matrices, kinds = [matrices[view] for view in used], [setup.kinds[view] for view in used]
-        missing = np.column_stack([missing_rows(matrix) for matrix in matrices])
 
         weights = torch.tensor(given[used], dtype=torch.float32, device=setup.device)
         screen: Screen | FrontEnd
         if self.identify:
-            screen = Screen.fit(matrices, kinds, setup.seed, setup.device)
+            screen, verdict, informative = identify(matrices, kinds, setup.seed, setup.device)
             if self.view_weights is None:
-                weights = torch.tensor(screen.informative, device=setup.device).float().clamp_min(_USELESS)
+                weights = torch.tensor(informative, device=setup.device).float().clamp_min(_USELESS)
         else:
+            missing = np.column_stack([missing_rows(matrix) for matrix in matrices])
             screen = FrontEnd.fit(matrices, ~missing, kinds, setup.seed, setup.device)
-        verdict = judge(screen, matrices, missing)
+            verdict = judge(screen, matrices, missing)
         reliability = verdict.reliability * (weights > _USELESS * weights.max()).float().clamp_min(_USELESS)
 
         monitor = Monitor(self.verbose, self.callback)

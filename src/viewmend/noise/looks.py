@@ -15,6 +15,7 @@ from viewmend.features import algebra
 
 MIN_GROUP = 8
 _GROUPS = 8
+_ROWS = 1500
 _STRANGE = -21.0  # log density of the group that takes rows unlike all others
 
 
@@ -28,9 +29,10 @@ class LookGroups:
     offsets: Tensor
 
     @classmethod
-    def fit(cls, looks: Tensor, seed: int) -> Self:
-        values = looks.double().cpu().numpy()
-        values = values if len(values) > 1 else np.zeros((2, looks.shape[1]))
+    def fit(cls, looks: Tensor, density: Tensor, seed: int) -> Self:
+        """`looks` (n, N_LOOKS) come from the front end, and `density` (n,) from the anchors."""
+        values = _traits(looks, density)[algebra.spaced(len(looks), _ROWS)].double().cpu().numpy()
+        values = values if len(values) > 1 else np.zeros((2, values.shape[1]))
         mixture = GaussianMixture(
             int(np.clip(len(values) // 30, 1, _GROUPS)),
             reg_covar=5e-3, tol=5e-3, max_iter=30, init_params="k-means++", random_state=seed,
@@ -43,10 +45,12 @@ class LookGroups:
         offsets -= 0.5 * values.shape[1] * np.log(2 * np.pi)
         return cls(*(algebra.tensor(x, looks.device) for x in (mixture.means_[kept], whitening, offsets)))
 
-    def __call__(self, looks: Tensor, whole: Tensor) -> Tensor:
-        """(n, groups + 1) memberships. A row that is not `whole` is excused for looking strange."""
-        distances = ((looks - self.means[:, None]) @ self.whitening).square().sum(2).T
-        strange = torch.where(whole, _STRANGE, -1e30)[:, None]
+    def __call__(self, looks: Tensor, density: Tensor) -> Tensor:
+        """(n, groups + 1) memberships. A row that lacks many cells is excused for looking strange."""
+        distances = ((_traits(looks, density) - self.means[:, None]) @ self.whitening).square().sum(2).T
+        strange = torch.where(looks[:, 0] > -0.2, _STRANGE, -1e30)[:, None]
         return torch.cat([self.offsets - 0.5 * distances, strange], 1).softmax(1)
 
 
+def _traits(looks: Tensor, density: Tensor) -> Tensor:
+    return torch.cat([looks[:, 1:], density[:, None]], 1)

@@ -1,5 +1,7 @@
 """Rows that repeat one reading exactly, as a frozen or dead sensor's do."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from viewmend.data.matrix import Matrix
@@ -21,8 +23,15 @@ def fingerprints(matrix: Matrix) -> np.ndarray:
     return (algebra.with_entries(matrix, bits.astype(np.uint64)) @ keys).view(np.int64)
 
 
-def repeated(matrix: Matrix, present: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The fingerprints of the most repeated readings, and which of them cannot have arisen by chance.
+class Repeats(NamedTuple):
+    """The fingerprints of a view's most repeated readings, and which cannot have arisen by chance."""
+
+    readings: np.ndarray
+    certain: np.ndarray
+
+
+def repeated(matrix: Matrix, present: np.ndarray) -> Repeats:
+    """Count the readings of the rows that are `present`.
 
     Chance is ruled out where the view's other rows hardly ever repeat. A row of zeros is a dropout
     where the other rows are never near empty; elsewhere it is merely empty, and is not listed.
@@ -36,13 +45,15 @@ def repeated(matrix: Matrix, present: np.ndarray) -> tuple[np.ndarray, np.ndarra
     varied = len(rest) >= 10 and np.mean(rest == 1) > 0.8 and len(often) <= 4 and never_empty
     certain = varied & (counts[often] >= 3 * rest.max(initial=0))
     if never_empty:
-        return np.append(readings[often], EMPTY), np.append(certain, True)
-    return readings[often], certain
+        return Repeats(np.append(readings[often], EMPTY), np.append(certain, True))
+    return Repeats(readings[often], certain)
 
 
-def which_reading(matrix: Matrix, readings: np.ndarray) -> np.ndarray:
-    """(n,) each row's position in `readings`, or -1."""
-    if not len(readings):
-        return np.full(matrix.shape[0], -1)
-    matches = fingerprints(matrix)[:, None] == readings
-    return np.where(matches.any(1), matches.argmax(1), -1)
+def which_reading(matrices: list[Matrix], readings: list[np.ndarray]) -> np.ndarray:
+    """(n, V) each row's position among its view's `readings`, or -1."""
+    which = np.full((matrices[0].shape[0], len(matrices)), -1)
+    for view, (matrix, known) in enumerate(zip(matrices, readings, strict=True)):
+        if len(known):
+            rows, positions = np.nonzero(fingerprints(matrix)[:, None] == known)
+            which[rows, view] = positions
+    return which

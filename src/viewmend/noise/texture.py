@@ -16,7 +16,8 @@ _COLUMNS = 2048
 _SMALLEST_REFERENCE = 0.025
 _FEW_CELLS = 10  # rows of a wide view that fill fewer cells are too short to show structure
 _RESCUE = 0.02  # leaves the other views room to speak for a row
-DEBUG=False
+_NARROW = 5  # fewer columns than this can look independent by chance
+
 
 class Texture(NamedTuple):
     """A group's typical squared distance from its centre, and how much its columns go together.
@@ -43,58 +44,82 @@ def texture(rows: Tensor) -> Texture:
 
 
 def sound_shares(matrix: Matrix, groups: np.ndarray, n_groups: int, witnesses: Tensor, first: bool) -> np.ndarray:
-    """The share of sound rows in each group that is noise, NaN for the others; `groups` (n,) is -1 for none.
+    """The share of sound rows in each group that is noise, and NaN for the other groups.
 
-    A group is suspect where it is far wider than the tighter ones and hardly structured (a drowned
-    signal), or about as wide as the structured ones and not structured at all. The other views'
-    trusted features, `witnesses` (V - 1, n, d), can vouch for a suspect.
+    A group is suspect where it is wider than the tighter ones and hardly structured, or about as wide as
+    the structured ones and not structured at all. The other views can vouch for a suspect.
+
+    Args:
+        matrix: The view.
+        groups: (n,) each row's group, or -1.
+        n_groups: How many there are.
+        witnesses: (V - 1, n, d) the other views' trusted features, zero elsewhere.
+        first: The witnesses have not been screened yet, and may share this view's noise.
     """
-    rng = np.random.default_rng(0)
-    sizes = np.bincount(groups[groups >= 0], minlength=n_groups)
-    members = {g: rng.permutation(np.flatnonzero(groups == g))[:_ROWS] for g in np.flatnonzero(sizes >= MIN_GROUP)}
     shares = np.full(n_groups, np.nan)
-    if len(members) < 2:
+    sizes = np.bincount(groups[groups >= 0], minlength=n_groups)
+    if np.sum(sizes >= MIN_GROUP) < 2:
         return shares
-    rows, counts = matrix[np.concatenate(list(members.values()))], [len(m) for m in members.values()]
-    blocks = dict(zip(members, _comparable(rows).split(counts), strict=True))
-    filled = dict(zip(members, torch.tensor(algebra.row_counts(rows, algebra.is_filled)).split(counts), strict=True))
-    textures = {group: texture(block) for group, block in blocks.items()}
-
-    def pooled(chosen: list[int]) -> tuple[Texture, float] | None:
-        if sizes[chosen].sum() < max(_SMALLEST_REFERENCE * sizes.sum(), MIN_GROUP):
-            return None
-        counts = {group: int(np.ceil(_ROWS * sizes[group] / sizes[chosen].sum())) for group in chosen}
-        block = torch.cat([blocks[group][:count] for group, count in counts.items()])
-        positions = np.concatenate([members[group][:count] for group, count in counts.items()])
-        return texture(block), _support(block, witnesses[:, positions])
-
-    def condemned(group: int, usual_support: float, why) -> bool:
-        seen = witnesses[:, members[group]]
-        if filled[group].median() < _FEW_CELLS and matrix.shape[1] > 200:
-            return False
-        if DEBUG: print('     g',group,sizes[group],why,'W %.2f sup %.2f/%.2f alike %.2f'%(textures[group].correlation,_support(blocks[group], seen),usual_support,_alike(seen)))
-        return _support(blocks[group], seen) < max(0.12, usual_support) and ((first and why[:2]!='wh') or _alike(seen) < 0.35)
-
+    line_up = _LineUp(matrix, groups, sizes, witnesses)
     accepted: list[int] = []
-    for group, own in sorted(textures.items(), key=lambda item: item[1].variance):
-        if tighter := pooled(accepted):
-            width = own.variance / max(tighter[0].variance, 1e-12)
-            if width > 4 and own.correlation < 1 and condemned(group, 0.7 * tighter[1],'drowned %.1f'%width):
-                shares[group] = 0
-            elif width > 1.9 and _white(own, sizes[group]) and condemned(group, 0,'wide %.1f'%width):
-                shares[group] = _RESCUE
-        if np.isnan(shares[group]):
-            accepted.append(group)
-    white = [group for group in accepted if _white(textures[group], sizes[group])]
-    if white and (rest := pooled([group for group in accepted if group not in white])):
+    for group, own in sorted(line_up.textures.items(), key=lambda item: item[1].variance):
+        if tighter := line_up.pooled(accepted):
+            width = own.variance / max(tighter.variance, 1e-12)
+            drowned = width > 4 and own.correlation < 1
+            if (drowned or (width > 1.9 and _white(own, sizes[group]))) and not line_up.vouched_for(
+                group, accepted, keeps_signal=drowned, may_be_cluster=not first
+            ):
+                shares[group] = 0 if drowned else _RESCUE
+                continue
+        accepted.append(group)
+    white = [group for group in accepted if _white(line_up.textures[group], sizes[group])]
+    structured = [group for group in accepted if group not in white]
+    if white and (rest := line_up.pooled(structured)) and rest.correlation > 0.25:
         for group in white:
-            own = textures[group]
+            own = line_up.textures[group]
             # A mixture with a share s of sound rows keeps s squared of their correlation.
-            share = np.sqrt(max(own.correlation - 0.02, 0) / max(rest[0].correlation, 1e-9))
-            bare = share < 0.3 and rest[0].correlation > 0.25
-            if bare and own.variance > 0.45 * rest[0].variance and condemned(group, 0,'white %.1f %.2f'%(own.variance/rest[0].variance,rest[0].correlation)):
+            share = np.sqrt(max(own.correlation - 0.02, 0) / rest.correlation)
+            if share < 0.3 and own.variance > 0.45 * rest.variance and not line_up.vouched_for(group, structured):
                 shares[group] = max(share, _RESCUE)
     return shares
+
+
+class _LineUp:
+    """A few rows of each group, on a common scale."""
+
+    def __init__(self, matrix: Matrix, groups: np.ndarray, sizes: np.ndarray, witnesses: Tensor) -> None:
+        rng = np.random.default_rng(0)
+        chosen = np.flatnonzero(sizes >= MIN_GROUP).tolist()
+        members = [rng.permutation(np.flatnonzero(groups == group))[:_ROWS] for group in chosen]
+        positions = np.concatenate(members)
+        rows = matrix[positions]
+        self.sizes, self.width = sizes, matrix.shape[1]
+        self.rows, self.witnesses = _comparable(rows), witnesses[:, positions]
+        self.filled = algebra.row_counts(rows, algebra.is_filled)
+        self.members = {group: np.flatnonzero(groups[positions] == group) for group in chosen}
+        self.textures = {group: texture(self.rows[rows]) for group, rows in self.members.items()}
+
+    def pooled(self, groups: list[int]) -> Texture | None:
+        """The texture of these groups together, if they are rows enough to compare others with."""
+        enough = self.sizes[groups].sum() >= max(_SMALLEST_REFERENCE * self.sizes.sum(), MIN_GROUP)
+        return texture(self.rows[self._pool(groups)]) if enough else None
+
+    def _pool(self, groups: list[int]) -> np.ndarray:
+        counts = np.ceil(_ROWS * self.sizes[groups] / self.sizes[groups].sum()).astype(int)
+        return np.concatenate([self.members[group][:count] for group, count in zip(groups, counts, strict=True)])
+
+    def vouched_for(
+        self, group: int, accepted: list[int], keeps_signal: bool = False, may_be_cluster: bool = True
+    ) -> bool:
+        """Whether the other views follow the group's rows, or see a cluster in them, or nobody can tell."""
+        own, rest = self.members[group], self._pool(accepted)
+        support, usual = (_support(self.rows[rows], self.witnesses[:, rows]) for rows in (own, rest))
+        return (
+            support > max(0.12, 0.7 * usual * keeps_signal)
+            or (may_be_cluster and _alike(self.witnesses[:, own]) > 0.35)
+            or (self.width > 200 and np.median(self.filled[own]) < _FEW_CELLS)
+            or (self.width < _NARROW and usual < 0.15)
+        )
 
 
 def has_structure(rows: Matrix) -> bool:

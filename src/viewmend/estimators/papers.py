@@ -21,7 +21,7 @@ from viewmend.features.min_max import MinMax
 from viewmend.nn.autoencoder import Backbone, view_mean
 from viewmend.nn.mixture import Identifier, spare_trusted
 from viewmend.nn.rectification import rectify
-from viewmend.noise.screen import Screen
+from viewmend.noise.identify import identify
 from viewmend.training.loop import Monitor
 from viewmend.training.presets import Preset
 from viewmend.training.trainer import Trainer
@@ -94,9 +94,9 @@ def start(
     if preset.min_max:
         front_end = MinMax.fit(matrices, setup.kinds, setup.device)
     elif preset.screen and trusted is not None and len(matrices) > 1:
-        screen = Screen.fit(matrices, setup.kinds, setup.seed, setup.device)
+        screen, verdict, _ = identify(matrices, setup.kinds, setup.seed, setup.device)
         front_end = screen.front_end
-        sound = spare_trusted(screen.judge(matrices, present.T).clean.T, present, trusted)
+        sound = spare_trusted(verdict.clean.T, present, trusted)
     else:
         front_end = FrontEnd.fit(matrices, ~missing, setup.kinds, setup.seed, setup.device)
     return front_end, Trainer(front_end.transform(matrices), present, sound, preset, setup.seed, monitor)

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
-from sklearn.cluster import KMeans
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from viewmend.grouping.k_means import k_means
 from viewmend.nn.autoencoder import view_mean
 from viewmend.nn.calibration import calibration_loss, consistency_loss, pseudo_label_graph, similarity_graph
 from viewmend.nn.fusion import AdaptiveFusion, fuse
@@ -55,9 +55,7 @@ def train_dealmvc(trainer: Trainer, objective: Objective) -> Tensor:
         fused = fuse(
             normalize(features, dim=-1), fusion.weights[:, None] * trainer.present, objective.concatenate
         )
-        labels = KMeans(proba.shape[-1], n_init=10, random_state=trainer.seed).fit_predict(
-            fused.cpu().numpy()
-        )
+        labels = k_means(fused, proba.shape[-1], trainer.seed, starts=10)
         predicted = view_mean(proba, trainer.present).cpu().numpy()
         trainer.teach("tune", preset.tune, match_clusters(labels, predicted))
     return fusion.weights

@@ -32,7 +32,7 @@ class ViewMend(MultiViewClusterer):
         identify: Look for bad rows; without it every row that exists is trusted.
         rectify: Fill bad and missing rows from their neighbours before clustering.
         contrast: Learn what the views share, and cluster on that too.
-        calibrate: Align the views on the clusters while the heads are fitted.
+        calibrate: Align the views on what draft clusterings agree on, and cluster on that too.
         view_kinds: The kind of some or all views, where the recognised one is not wanted.
         view_columns: Cuts one table into views: name -> slice, positions or column names.
         max_samples: The most samples to fit on; all rows are judged afterwards.
@@ -74,7 +74,9 @@ class ViewMend(MultiViewClusterer):
         self.random_state = random_state
 
     def _fit_sample(self, matrices: list[Matrix], setup: Setup) -> Fit:
-        check_switches({name: getattr(self, name) for name in ("identify", "rectify", "contrast", "calibrate")})
+        check_switches(
+            {name: getattr(self, name) for name in ("identify", "rectify", "contrast", "calibrate")}
+        )
         given = _given_weights(self.view_weights, setup.names)
         used = np.flatnonzero(given).tolist()
         matrices, kinds = [matrices[view] for view in used], [setup.kinds[view] for view in used]
@@ -99,11 +101,12 @@ class ViewMend(MultiViewClusterer):
             setup.n_clusters,
             setup.seed,
             trainer.contrast() if self.contrast else None,
+            calibrate=trainer.calibrate if self.calibrate else None,
             weights=weights,
             learn_weights=self.view_weights is None,
             rectify=self.rectify,
         )
-        voter = trainer.teach(groups.labels, groups.n_clusters, groups.weights, self.calibrate)
+        voter = trainer.teach(groups.labels, groups.n_clusters, groups.weights)
         given[used] = groups.weights.tolist()
         model = ViewMendModel(screen, voter, groups.n_clusters, given.tolist(), used)
         return Fit(model, monitor.history, groups.plain_labels, groups.k_scores)
@@ -111,6 +114,8 @@ class ViewMend(MultiViewClusterer):
 
 def _given_weights(value: Any, names: list[str]) -> np.ndarray:
     weights = [1.0 if weight is None else weight for weight in per_view(value, names, "view_weights")]
-    if not all(isinstance(weight, Real) and 0 <= float(weight) < np.inf for weight in weights) or not any(weights):
+    if not all(isinstance(weight, Real) and 0 <= float(weight) < np.inf for weight in weights) or not any(
+        weights
+    ):
         raise InputError(f"view_weights must be finite numbers of 0 or more, and not all 0; got {value!r}.")
     return np.array(weights, np.float64) / max(weights)

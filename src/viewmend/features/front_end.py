@@ -29,20 +29,33 @@ class FrontEnd:
 
     @classmethod
     def fit(
-        cls, matrices: list[Matrix], trusted: np.ndarray, kinds: list[str | None], seed: int, device: torch.device
+        cls,
+        matrices: list[Matrix],
+        trusted: np.ndarray,
+        kinds: list[str | None],
+        seed: int,
+        device: torch.device,
     ) -> Self:
         """Fit on the rows that `trusted` (n, V) marks; a kind of None is recognised from them."""
         generator = torch.Generator(device).manual_seed(seed)
-        chosen = [matrix if rows.all() else matrix[rows] for matrix, rows in zip(matrices, trusted.T, strict=True)]
-        front_end = cls([Reducer.fit(rows, kind, generator) for rows, kind in zip(chosen, kinds, strict=True)])
+        chosen = [
+            matrix if rows.all() else matrix[rows] for matrix, rows in zip(matrices, trusted.T, strict=True)
+        ]
+        front_end = cls(
+            [Reducer.fit(rows, kind, generator) for rows, kind in zip(chosen, kinds, strict=True)]
+        )
         if "links" in front_end.kinds:
             front_end._smooth_over_links(matrices, trusted, generator)
         return front_end
 
-    def _smooth_over_links(self, matrices: list[Matrix], trusted: np.ndarray, generator: torch.Generator) -> None:
+    def _smooth_over_links(
+        self, matrices: list[Matrix], trusted: np.ndarray, generator: torch.Generator
+    ) -> None:
         """Describe each link by the samples that have it: a few links a row say too little alone."""
         features = self.transform(matrices)[..., :-1] * algebra.tensor(trusted.T, generator.device)[..., None]
-        content = torch.tensor([1.0 if kind != "links" else 0.0 for kind in self.kinds], device=features.device)
+        content = torch.tensor(
+            [1.0 if kind != "links" else 0.0 for kind in self.kinds], device=features.device
+        )
         if not content.any():
             return
         joined = (features * content[:, None, None]).transpose(0, 1).flatten(1)
@@ -78,7 +91,10 @@ class FrontEnd:
     def describe(self, matrices: list[Matrix]) -> tuple[Tensor, Tensor]:
         """The features, and each row's looks (V, n, N_LOOKS); see `Reducer.describe`."""
         shape, device = (len(matrices), matrices[0].shape[0]), self.device
-        features, looks = torch.zeros(*shape, WIDTH, device=device), torch.zeros(*shape, N_LOOKS, device=device)
+        features, looks = (
+            torch.zeros(*shape, WIDTH, device=device),
+            torch.zeros(*shape, N_LOOKS, device=device),
+        )
         for view, (reducer, matrix) in enumerate(zip(self.reducers, matrices, strict=True)):
             present = ~missing_rows(matrix)
             if present.all():

@@ -13,7 +13,7 @@ from viewmend.features.algebra import TINY, entries, entrywise, is_filled, row_s
 KINDS = ("continuous", "proportions", "sparse_counts", "sequencing_counts", "links")
 SPARSE_SHARE = 0.1  # a view that fills fewer of its cells is sparse
 MAX_COLUMNS_USED = 32_768  # a wider view is described by its most often filled columns
-_PSEUDO_COUNTS = 5  # the mean part, beside the 1 that log1p adds
+_PSEUDO_COUNTS = 100  # the mean part, beside the 1 that log1p adds
 _USUAL = 0.95  # a rule must hold for this share of the rows, so that a few odd ones decide nothing
 
 

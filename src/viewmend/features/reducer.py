@@ -51,7 +51,9 @@ class Reducer:
         total = variances[:-1].double().sum().clamp_min(algebra.TINY)
         dimensions = total.square() / variances[:-1].double().square().sum().clamp_min(algebra.TINY**2)
         dimensions = dimensions.clamp_min(1)
-        return cls(scaler, basis, variances, float((total * torch.maximum(2 / dimensions, 4 / dimensions**2)).sqrt()))
+        return cls(
+            scaler, basis, variances, float((total * torch.maximum(2 / dimensions, 4 / dimensions**2)).sqrt())
+        )
 
     def describe(self, rows: Matrix) -> tuple[Tensor, Tensor]:
         """Each row's features (n, WIDTH) and looks (n, N_LOOKS).

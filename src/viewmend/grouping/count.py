@@ -12,7 +12,12 @@ _CLEAR_GAP = 2.5  # a ratio of successive eigenvalues that only separate groups 
 
 
 def choose_k(
-    points: Tensor, plain: Tensor, graphs: list[ViewGraph], say: np.ndarray, allowed: list[int] | None, seed: int
+    points: Tensor,
+    plain: Tensor,
+    graphs: list[ViewGraph],
+    say: np.ndarray,
+    allowed: list[int] | None,
+    seed: int,
 ) -> tuple[int, dict[int, float]]:
     """The best number of clusters, and the score of each that was tried.
 
@@ -44,7 +49,7 @@ def choose_k(
         for k in numbers:
             labels = spectral_labels(vectors[:, :k], seed, starts=2)
             fits[k] = float(np.average([modularity(graph.flows(labels, k)) for graph in graphs], weights=say))
-            filled = _valley(features, labels, near, k) + 2 * np.sqrt(k / n)
+            filled = valleys(features, labels, near, k).mean() + 2 * np.sqrt(k / n)
             scores[k] = float(fits[k] * np.clip((0.95 - filled) / 0.4, 0.01, 1) + 0.3 * gaps[k - 1])
         still_apart = values[-1] < 0.02
         if gaps.any() or not (still_apart or max(fits, key=fits.__getitem__) > 0.85 * stage[-1]):
@@ -52,10 +57,10 @@ def choose_k(
     return max(scores, key=scores.__getitem__), dict(sorted(scores.items()))
 
 
-def _valley(points: np.ndarray, labels: np.ndarray, near: np.ndarray, k: int) -> float:
+def valleys(points: np.ndarray, labels: np.ndarray, near: np.ndarray, k: int) -> np.ndarray:
     """The least density between a cluster and its closest neighbour, over the lower of their peaks.
 
-    It is measured along the line between the two means, and averaged over clusters: 0 is a full gap.
+    It is measured along the line between the two means, for each cluster: 0 is a full gap.
     """
     members = np.eye(k, dtype=np.float32)[labels]
     means = members.T @ points / np.maximum(members.sum(0), 1)[:, None]
@@ -67,4 +72,4 @@ def _valley(points: np.ndarray, labels: np.ndarray, near: np.ndarray, k: int) ->
         along = (points[(labels == own) | (labels == other)] - means[own]) @ line / max(line @ line, 1e-12)
         density = np.exp(-50 * np.square(along[:, None] - np.linspace(0, 1, 11))).sum(0) + 1
         ratios.append(density[2:9].min() / min(density[:2].max(), density[-2:].max()))
-    return float(np.mean(ratios))
+    return np.array(ratios)

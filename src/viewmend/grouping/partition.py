@@ -1,25 +1,26 @@
 """Draw several clusterings, merge them, and keep the one that the views' own neighbourhoods bear out."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from sklearn.preprocessing import normalize as unit
 from torch import Tensor
 from torch.nn.functional import normalize
 
 from viewmend.features.sampling import thin
 from viewmend.grouping.count import choose_k
 from viewmend.grouping.graph import ViewGraph, information, neighbours, retention, view_graphs
-from viewmend.grouping.spectral import k_means, spectral_labels, spectrum
+from viewmend.grouping.k_means import k_means
+from viewmend.grouping.spectral import spectral_labels, spectrum
 from viewmend.noise import neighbours as rows_of
 
 _ROWS = 3000  # candidates are drawn on this many samples; the others follow their neighbours
 _WIDTH = 96
-_SHARED = (0.5, 1.2)  # lengths of the learned embedding beside features of length 1
+_SHARED_LENGTH, _LAST_LENGTH = 0.5, 1.2  # of the learned encodings, beside features of length 1
 _REACH = 30
-_CLEAN_CUT = 0.006  # a partition that cuts fewer of the fine graph's edges follows real gaps
+_CLEAN_CUT = 0.01  # a partition that cuts fewer of the fine graph's edges follows real gaps
 
 
 class Groups(NamedTuple):
@@ -45,6 +46,7 @@ def find_groups(
     seed: int,
     shared: Tensor | None = None,
     *,
+    calibrate: Callable[[np.ndarray, Tensor], Tensor] | None = None,
     weights: Tensor | None = None,
     learn_weights: bool = True,
     rectify: bool = True,
@@ -57,6 +59,7 @@ def find_groups(
         n_clusters: A number, the numbers to choose from, or None to choose freely.
         seed: The source of all randomness.
         shared: (V, n, e) each view's learned embedding in a space that they share.
+        calibrate: Given some samples' positions and their drafts' votes, returns better encodings.
         weights: (V,) each view's weight, equal by default.
         learn_weights: Lower the weight of views that say little about the clusters.
         rectify: Fill unreliable rows from their neighbours; otherwise they are only turned down.
@@ -66,28 +69,42 @@ def find_groups(
     given = n_clusters if isinstance(n_clusters, int) else None
     rows = thin(features * (reliability.T[..., None] >= 0.5), max(_ROWS, 10 * (given or 0)), seed)
     graphs = view_graphs(features[:, rows], reliability[rows], _reach(len(rows), given or 8, 2 * _REACH))
-    filled = rows_of.rectify(features, reliability, weights) if rectify else features * reliability.T[..., None]
+    filled = (
+        rows_of.rectify(features, reliability, weights) if rectify else features * reliability.T[..., None]
+    )
     if learn_weights and len(features) > 1:
         weights = weights * _relevance(_fuse(filled[:, rows], weights), graphs, given or 8, seed)
     weights = weights / weights.sum()
 
-    spaces = [_narrowed(_fuse(filled, weights), rows)]
-    if shared is not None:
-        agreed = normalize((shared * (reliability * weights).T[..., None]).sum(0))
-        spaces += [torch.cat([spaces[0], length * agreed], 1) for length in _SHARED]
-    middle = spaces[len(spaces) // 2]
-    say = (weights / weights.max() / 0.3).clamp_max(1).cpu().numpy() * [len(graph.rows) for graph in graphs]
-    k, k_scores = (given, {}) if given else choose_k(middle[rows], spaces[0][rows], graphs, say, n_clusters, seed)
-    if k == 1:
-        return Groups(np.zeros(len(middle), np.intp), 1, k_scores, weights, np.zeros(len(middle), np.intp))
+    plain = _narrowed(_fuse(filled, weights), rows)
 
-    drawn = [_candidates(space[rows], k, seed) for space in spaces]
-    judge = _Judge(middle[rows].cpu().numpy(), drawn[len(drawn) // 2][1], graphs, say, k)
-    ranked = judge.rank([labels for candidates, _ in drawn for labels in candidates])
-    merged = [_consensus([found.labels for found in chosen], k, seed) for chosen in (ranked, ranked[:4])]
-    labels = _best(ranked + judge.rank(merged))
-    plain = _best([found for found in ranked if any(found.labels is own for own in drawn[0][0])])
-    return Groups(_extend(labels, middle, rows, k), k, k_scores, weights, _extend(plain, spaces[0], rows, k))
+    def beside(encodings: Tensor, length: float) -> Tensor:
+        agreed = normalize((encodings * (reliability * weights).T[..., None]).sum(0))
+        return torch.cat([plain, length * agreed], 1)
+
+    space = plain if shared is None else beside(shared, _SHARED_LENGTH)
+    say = (weights / weights.max() / 0.1).clamp_max(1).cpu().numpy() * [len(graph.rows) for graph in graphs]
+    k, k_scores = (given, {}) if given else choose_k(space[rows], plain[rows], graphs, say, n_clusters, seed)
+    if k == 1:
+        return Groups(np.zeros(len(space), np.intp), 1, k_scores, weights, np.zeros(len(space), np.intp))
+
+    drafts, fine = _candidates(plain[rows], k, seed)
+    n_plain = len(drafts)
+    if shared is not None:
+        more, fine = _candidates(space[rows], k, seed)
+        drafts += more
+    judge = _Judge(space[rows].cpu(), fine, graphs, say, k)
+    scored = [judge.score(labels) for labels in drafts]
+    last = shared if calibrate is None else calibrate(rows, _votes(_ranked(scored)[:4], k))
+    if last is not None:
+        space = beside(last, _LAST_LENGTH)
+        scored += [judge.score(labels) for labels in _candidates(space[rows], k, seed)[0]]
+    ranked = _ranked(scored)
+    merged = [judge.score(_consensus(chosen, k, seed)) for chosen in (ranked, ranked[:4])]
+    labels, plain_labels = _best(scored + merged), _best(scored[:n_plain])
+    return Groups(
+        _extend(labels, space, rows, k), k, k_scores, weights, _extend(plain_labels, plain, rows, k)
+    )
 
 
 def _reach(n: int, k: int, most: int) -> int:
@@ -109,7 +126,7 @@ def _narrowed(points: Tensor, rows: np.ndarray) -> Tensor:
 def _relevance(points: Tensor, graphs: list[ViewGraph], k: int, seed: int) -> Tensor:
     """(V,) up to 1: what each view's neighbourhoods say about a rough clustering, beside the best view's."""
     k = min(k, len(points))
-    rough = k_means(points.cpu().numpy(), k, seed, starts=2)
+    rough = k_means(points, k, seed, starts=3)
     told = points.new_tensor([information(graph.flows(rough, k)) for graph in graphs]).clamp_min(1e-6)
     return (told / told.max() / 0.7).clamp_max(1)
 
@@ -119,13 +136,20 @@ def _candidates(points: Tensor, k: int, seed: int) -> tuple[list[np.ndarray], np
     coarse = neighbours(points, _reach(len(points), k, _REACH))
     fine = coarse[:, : max(coarse.shape[1] // 3, 5)]
     spectral = [spectral_labels(spectrum(near, k, seed)[1], seed) for near in (coarse, fine)]
-    return [k_means(points.cpu().numpy(), k, seed, starts=8), *spectral], fine
+    return [k_means(points, k, seed, starts=10), *spectral], fine
+
+
+def _votes(partitions: list[np.ndarray], k: int) -> Tensor:
+    """A row a sample; the product of two rows is the share of the partitions that join the samples."""
+    return normalize(torch.cat([torch.eye(k)[labels] for labels in partitions], 1))
 
 
 def _consensus(partitions: list[np.ndarray], k: int, seed: int) -> np.ndarray:
     """Spectral clustering of how often two samples were put together."""
-    votes = unit(np.hstack([np.eye(k, dtype=np.float32)[labels] for labels in partitions]), axis=0)
-    return spectral_labels(votes @ np.linalg.eigh(votes.T @ votes)[1][:, -k:], seed)
+    votes = normalize(_votes(partitions, k), dim=0)
+    return spectral_labels(
+        votes @ torch.linalg.eigh((votes.T @ votes).double()).eigenvectors[:, -k:].float(), seed
+    )
 
 
 class _Candidate(NamedTuple):
@@ -138,30 +162,34 @@ class _Candidate(NamedTuple):
 class _Judge:
     """Scores partitions of the points without labels; `say` (V,) weighs the views' graphs."""
 
-    points: np.ndarray
+    points: Tensor
     fine: np.ndarray
     graphs: list[ViewGraph]
     say: np.ndarray
     k: int
 
-    def rank(self, partitions: list[np.ndarray]) -> list[_Candidate]:
-        return sorted(map(self._score, partitions), key=lambda candidate: -candidate.merit)
-
-    def _score(self, labels: np.ndarray) -> _Candidate:
+    def score(self, labels: np.ndarray) -> _Candidate:
         """Merit is a product, as each factor alone can be fooled: by equal slices, islands, round blobs."""
         flows = [graph.flows(labels, self.k) for graph in self.graphs]
-        told, kept = np.average([(information(f), retention(f)) for f in flows], 0, self.say)
-        members = np.eye(self.k, dtype=np.float32)[labels]
+        # A geometric mean: a weak view had little part in the partition, so its say is the freshest.
+        told = np.exp(np.average([np.log(max(information(f), 0) + 1e-3) for f in flows], 0, self.say))
+        kept = np.average([retention(f) for f in flows], 0, self.say)
+        members = torch.eye(self.k)[labels]
         sums = members.T @ (self.points - self.points.mean(0))
-        between = (np.square(sums).sum(1) / np.maximum(members.sum(0), 1)).sum()
-        return _Candidate(labels, told * max(kept, 0) * between, np.mean(labels[self.fine] != labels[:, None]))
+        between = float((sums.square().sum(1) / members.sum(0).clamp_min(1)).sum())
+        cut = np.mean(labels[self.fine] != labels[:, None])
+        return _Candidate(labels, told * max(kept, 0) * between * (cut + 0.003) ** -0.1, cut)
+
+
+def _ranked(candidates: list[_Candidate]) -> list[np.ndarray]:
+    return [candidate.labels for candidate in sorted(candidates, key=lambda candidate: -candidate.merit)]
 
 
 def _best(candidates: list[_Candidate]) -> np.ndarray:
     """The highest merit, unless a fair candidate follows real gaps: merit alone would slice a large
     group rather than keep a small one."""
     best = max(candidates, key=lambda candidate: candidate.merit)
-    clean = [c for c in candidates if c.cut < min(_CLEAN_CUT, best.cut / 3) and c.merit > 0.5 * best.merit]
+    clean = [c for c in candidates if c.cut < min(_CLEAN_CUT, 0.7 * best.cut) and c.merit > 0.8 * best.merit]
     return max(clean, key=lambda candidate: candidate.merit, default=best).labels
 
 

@@ -1,27 +1,19 @@
-"""The two ways in which points become labels: k-means, and the spectrum of their neighbour graph."""
-
-import warnings
+"""Spectral clustering of a neighbour graph."""
 
 import numpy as np
-from scipy import linalg, sparse
+import torch
+from scipy import sparse
 from scipy.sparse.linalg import eigsh
-from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.preprocessing import normalize
+from torch.nn.functional import normalize
+
+from viewmend.grouping.k_means import k_means
 
 _DENSE_NODES = 400
 
 
-def k_means(points: np.ndarray, k: int, seed: int, starts: int) -> np.ndarray:
-    """Many clusters average out a bad start, and each start costs more, so they get fewer."""
-    model = KMeans(k, n_init=max(1, min(starts, 100 // k)), max_iter=50, tol=1e-3, random_state=seed)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # fewer distinct points than k
-        return model.fit_predict(points)
-
-
-def spectral_labels(vectors: np.ndarray, seed: int, starts: int = 3) -> np.ndarray:
+def spectral_labels(vectors: np.ndarray | torch.Tensor, seed: int, starts: int = 4) -> np.ndarray:
     """One cluster for each column of the (n, k) eigenvectors."""
-    return k_means(normalize(vectors).astype(np.float32), vectors.shape[1], seed, starts)
+    return k_means(normalize(torch.as_tensor(vectors)), vectors.shape[1], seed, starts)
 
 
 def spectrum(near: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
@@ -33,8 +25,8 @@ def spectrum(near: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, np.nd
     graph = sparse.csr_array(graph * scale[:, None] * scale)
     count = min(count, n)
     if n <= max(_DENSE_NODES, 3 * count):
-        values, vectors = linalg.eigh(graph.toarray(), subset_by_index=(n - count, n - 1))
-        return 1 - values[::-1], vectors[:, ::-1]
+        values, vectors = torch.linalg.eigh(torch.eye(n) - torch.from_numpy(graph.toarray()))
+        return values[:count].numpy(), vectors[:, :count].numpy()
     # Lanczos finds one vector of a repeated eigenvalue. Each separate part of the graph has the
     # eigenvalue 1 and a known vector, so those are written down and projected out.
     n_parts, part = sparse.csgraph.connected_components(graph, directed=False)

@@ -42,7 +42,9 @@ def contrast_loss(shared: Tensor, reliability: Tensor) -> Tensor:
     weighted = shared * reliability[..., None]
     others = normalize(weighted.sum(0) - weighted, dim=-1, eps=1e-4)
     support = (reliability.sum(0) - reliability).clamp(0, 1)
-    similarity = torch.baddbmm(support.clamp_min(_ABSENT).log()[:, None], shared, others.mT, alpha=1 / TEMPERATURE)
+    similarity = torch.baddbmm(
+        support.clamp_min(_ABSENT).log()[:, None], shared, others.mT, alpha=1 / TEMPERATURE
+    )
     return weighted_mean(-similarity.log_softmax(2).diagonal(dim1=1, dim2=2), reliability * support)
 
 

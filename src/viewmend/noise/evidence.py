@@ -47,7 +47,9 @@ class Evidence:
             n = weights[:, u, v].sum()
             if n < _FEWEST_PAIRS or edges[-1, u, v] - edges[0, u, v] < 1e-4:
                 continue
-            counts = np.bincount(np.searchsorted(edges[:, u, v], values[:, u, v]), weights[:, u, v], len(_WIDTHS))
+            counts = np.bincount(
+                np.searchsorted(edges[:, u, v], values[:, u, v]), weights[:, u, v], len(_WIDTHS)
+            )
             ratio = (counts / _WIDTHS + 2) / (n + 2)
             share = _floor(ratio)
             ratio = isotonic_regression(ratio, weights=_WIDTHS).x
@@ -73,7 +75,9 @@ class Evidence:
     @property
     def swapped(self) -> Tensor:
         """(V,) each view's share of swapped rows: what its best partner cannot match."""
-        return self.mismatched.masked_fill(~self.related, torch.inf).amin(1).nan_to_num(posinf=0).clamp_max(0.35)
+        return (
+            self.mismatched.masked_fill(~self.related, torch.inf).amin(1).nan_to_num(posinf=0).clamp_max(0.35)
+        )
 
 
 def _floor(ratio: np.ndarray) -> float:

@@ -40,14 +40,18 @@ def identify(matrices: list[Matrix], kinds: list[str | None], seed: int, device:
     for number in range(_ROUNDS):
         trusted = np.where(trusted.sum(0) >= 2, trusted, present)
         front_end = FrontEnd.fit(matrices, trusted, kinds, seed, device)
-        screen, verdict = _Round(front_end, matrices, present, trusted, reading, seed).decide(repeats, not number)
+        screen, verdict = _Round(front_end, matrices, present, trusted, reading, seed).decide(
+            repeats, not number
+        )
         believed = (torch.maximum(verdict.look, verdict.clean) >= 0.5).cpu().numpy()
         if ((believed != trusted).sum(0) <= _SETTLED * trusted.sum(0)).all():
             break
         trusted = believed
     informative = [
         related or has_structure(matrix[np.flatnonzero(rows)[algebra.spaced(rows.sum(), 400)]])
-        for related, matrix, rows in zip(screen.evidence.related.any(1).tolist(), matrices, trusted.T, strict=True)
+        for related, matrix, rows in zip(
+            screen.evidence.related.any(1).tolist(), matrices, trusted.T, strict=True
+        )
     ]
     return Identified(screen, verdict, informative)
 
@@ -89,7 +93,9 @@ class _Round:
         ]
         shuffled = self._shuffled()
         evidence = Evidence.fit(self.agreement, pairs(self.trusted), shuffled)
-        screen = Screen(self.front_end, self.anchors, groups, [found.readings for found in repeats], [], evidence)
+        screen = Screen(
+            self.front_end, self.anchors, groups, [found.readings for found in repeats], [], evidence
+        )
         members = screen.memberships(self.looks, self.density, self.reading)
         members = [member * there[:, None] for member, there in zip(members, self.present.T, strict=True)]
         own = [self._own_shares(view, member, repeats[view], first) for view, member in enumerate(members)]
@@ -117,11 +123,13 @@ class _Round:
         """Each group's share of sound rows where its look settles it; NaN for the others."""
         n_groups = member.shape[1] - len(repeats.readings) - 1
         weight, group = member.max(1)
-        group = group.where((weight > 0.6) & (group < n_groups), -1)
+        group = group.where((weight > 0) & (group < n_groups), -1)
         others = torch.arange(len(self.points), device=member.device) != view
         witnesses = (self.points[others] * self.trusted.T[others, :, None]).cpu()
         by_texture = sound_shares(self.matrices[view], group.cpu().numpy(), n_groups, witnesses, first)
-        return algebra.tensor(np.r_[by_texture, _STRANGE, np.where(repeats.certain, 0, np.nan)], member.device)
+        return algebra.tensor(
+            np.r_[by_texture, _STRANGE, np.where(repeats.certain, 0, np.nan)], member.device
+        )
 
     def _agreeing_shares(self, view: int, member: Tensor, look: Tensor) -> Tensor:
         """Each group's share of sound rows, from its agreement beside the view's usual one.

@@ -55,5 +55,7 @@ def rectify(features: Tensor, reliability: Tensor, weights: Tensor) -> Tensor:
             others = queries[needy]
             split(others, len(features))[view] = 0
             positions = nearest(others, normalize(keys[donors]), NEIGHBOURS)
-            result[view, needy] += (1 - trust[needy, None]) * neighbour_mean(features[view, donors], positions)
+            result[view, needy] += (1 - trust[needy, None]) * neighbour_mean(
+                features[view, donors], positions
+            )
     return result

@@ -58,7 +58,9 @@ class Screen:
         reading = torch.as_tensor(which_reading(matrices, self.readings), device=features.device)
         look = self.prior(self.memberships(looks, density, reading))
         clean = self.posterior(look, agreement, says_something(features))
-        return Verdict(features, clean * present, look * present, (reading >= 0) & (look < 0.5) & (present > 0))
+        return Verdict(
+            features, clean * present, look * present, (reading >= 0) & (look < 0.5) & (present > 0)
+        )
 
     def memberships(self, looks: Tensor, density: Tensor, reading: Tensor) -> list[Tensor]:
         """For each view, (n, groups) the chance that a row is in each of its groups."""

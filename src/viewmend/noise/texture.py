@@ -43,7 +43,9 @@ def texture(rows: Tensor) -> Texture:
     return Texture(float(rows.square().sum(1).median()), structure, structure / max(single, 1e-9))
 
 
-def sound_shares(matrix: Matrix, groups: np.ndarray, n_groups: int, witnesses: Tensor, first: bool) -> np.ndarray:
+def sound_shares(
+    matrix: Matrix, groups: np.ndarray, n_groups: int, witnesses: Tensor, first: bool
+) -> np.ndarray:
     """The share of sound rows in each group that is noise, and NaN for the other groups.
 
     A group is suspect where it is wider than the tighter ones and hardly structured, or about as wide as
@@ -79,7 +81,11 @@ def sound_shares(matrix: Matrix, groups: np.ndarray, n_groups: int, witnesses: T
             own = line_up.textures[group]
             # A mixture with a share s of sound rows keeps s squared of their correlation.
             share = np.sqrt(max(own.correlation - 0.02, 0) / rest.correlation)
-            if share < 0.3 and own.variance > 0.45 * rest.variance and not line_up.vouched_for(group, structured):
+            if (
+                share < 0.3
+                and own.variance > 0.45 * rest.variance
+                and not line_up.vouched_for(group, structured)
+            ):
                 shares[group] = max(share, _RESCUE)
     return shares
 
@@ -106,7 +112,9 @@ class _LineUp:
 
     def _pool(self, groups: list[int]) -> np.ndarray:
         counts = np.ceil(_ROWS * self.sizes[groups] / self.sizes[groups].sum()).astype(int)
-        return np.concatenate([self.members[group][:count] for group, count in zip(groups, counts, strict=True)])
+        return np.concatenate(
+            [self.members[group][:count] for group, count in zip(groups, counts, strict=True)]
+        )
 
     def vouched_for(
         self, group: int, accepted: list[int], keeps_signal: bool = False, may_be_cluster: bool = True
@@ -137,7 +145,9 @@ def _cosines(unit: Tensor) -> Tensor:
     there = unit.any(-1).float()
     both = there[..., None] * there[..., None, :] * (1 - torch.eye(unit.shape[-2]))
     cosines = unit @ unit.mT * both
-    return (cosines - cosines.sum((-2, -1), keepdim=True) / both.sum((-2, -1), keepdim=True).clamp_min(1)) * both
+    return (
+        cosines - cosines.sum((-2, -1), keepdim=True) / both.sum((-2, -1), keepdim=True).clamp_min(1)
+    ) * both
 
 
 def _support(rows: Tensor, witnesses: Tensor) -> float:
@@ -155,7 +165,9 @@ def _support(rows: Tensor, witnesses: Tensor) -> float:
 def _alike(witnesses: Tensor) -> float:
     """The mean cosine between these samples in the other views: high for a true cluster."""
     counts = witnesses.any(-1).sum(1)
-    return float((witnesses.sum(1).square().sum(1) - counts).sum() / (counts * (counts - 1)).sum().clamp_min(12))
+    return float(
+        (witnesses.sum(1).square().sum(1) - counts).sum() / (counts * (counts - 1)).sum().clamp_min(12)
+    )
 
 
 def _comparable(rows: Matrix) -> Tensor:

@@ -130,3 +130,9 @@ def tensor(values: np.ndarray, device: torch.device) -> Tensor:
 def spaced(n: int, at_most: int) -> np.ndarray:
     """Evenly spaced positions among n."""
     return np.linspace(0, n - 1, min(n, at_most)).astype(np.intp)
+
+
+def principal_axes(gram: Tensor) -> tuple[Tensor, Tensor]:
+    """A Gram matrix's eigenvalues, falling, and eigenvectors, in float64. `eigh` can fail on zero padding."""
+    axes, variances, _ = torch.linalg.svd(gram.double())
+    return variances, axes

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from viewmend.data.matrix import Matrix
 from viewmend.data.stored import stored
-from viewmend.features.algebra import entries, row_squares, tensor, times, without_nan
+from viewmend.features.algebra import entries, principal_axes, row_squares, tensor, times, without_nan
 
 EXACT_COLUMNS = 300  # up to here the covariance is decomposed whole
 _OVERSAMPLING = 16
@@ -48,9 +48,9 @@ class Basis:
             block = torch.randn(d, rank + _OVERSAMPLING, generator=generator, device=device)
             for _ in range(passes):
                 block = torch.linalg.qr(spread(block)).Q
-        variances, rotation = torch.linalg.eigh((block.T @ spread(block)).double())
-        kept = min(rank, int((variances > 1e-6 * variances[-1].clamp_min(1e-12)).sum()))
-        return cls(centre, (block @ rotation.flip(1)[:, :kept].float()).contiguous())
+        variances, rotation = principal_axes(block.T @ spread(block))
+        kept = min(rank, int((variances > 1e-6 * variances[0].clamp_min(1e-12)).sum()))
+        return cls(centre, (block @ rotation[:, :kept].float()).contiguous())
 
     def project(self, matrix: Matrix) -> tuple[Tensor, Tensor]:
         """Each row's coordinates (n, r) and its squared distance from the centre (n,).

@@ -59,7 +59,7 @@ class FrontEnd:
         if not content.any():
             return
         joined = (features * content[:, None, None]).transpose(0, 1).flatten(1)
-        joined = joined @ torch.linalg.eigh(joined.T @ joined).eigenvectors[:, 1 - WIDTH :]
+        joined = joined @ algebra.principal_axes(joined.T @ joined)[1][:, : WIDTH - 1].float()
         views = [view for view, kind in enumerate(self.kinds) if kind == "links"]
         links = [self.reducers[view].scaler.apply(matrices[view]) for view in views]
         links = [

@@ -25,7 +25,7 @@ def recognise(rows: Matrix) -> str:
         return "continuous"
     sums, uses = row_sums(rows)[filled > 0], algebra.column_counts(rows)
     whole = _is_whole(rows)
-    few = filled.mean() < SPARSE_SHARE * rows.shape[1]
+    few = np.median(filled) < SPARSE_SHARE * rows.shape[1]
     if few and whole and np.median(filled) <= 8 and _mostly_rare(uses):
         return "links"
     if whole and _spans_magnitudes(rows, uses) and sums.std() > 0.15 * sums.mean():
@@ -53,7 +53,7 @@ def _is_whole(rows: Matrix) -> bool:
 
 
 def _mostly_rare(uses: np.ndarray) -> bool:
-    return bool(np.median(uses[uses > 0]) <= 4 and np.count_nonzero(uses) > 100)
+    return bool(np.median(uses[uses > 0]) <= 4 and len(uses) > 100)
 
 
 def _spans_magnitudes(rows: Matrix, uses: np.ndarray) -> bool:

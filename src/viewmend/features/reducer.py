@@ -15,7 +15,8 @@ from viewmend.features.basis import Basis
 from viewmend.features.kinds import Scaler, recognise
 
 WIDTH = 64
-N_LOOKS = 5
+N_LOOKS = 6
+SEEN, DISTANCE, OUTSIDE = 0, 3, 4  # positions among the looks
 _SPARSE_RANK = 32
 _BASIS_ROWS = 4096
 
@@ -59,8 +60,8 @@ class Reducer:
         """Each row's features (n, WIDTH) and looks (n, N_LOOKS).
 
         Features have unit length, or are zero where a row says nothing, as an empty row of a sparse
-        view does. The looks are logarithms: of the share of cells that are there, the cells filled, the
-        distance from the centre, the part of it outside the leading components, and the Mahalanobis distance.
+        view does. The looks are logarithms: of the share of cells that are there, the cells filled,
+        the negative counts, the distance from the centre, the part of it outside the leading components, and the Mahalanobis distance.
         """
         rows = algebra.compact(rows) if not self.scaler.dense else rows
         scaled = self.scaler.apply(rows)
@@ -74,7 +75,10 @@ class Reducer:
             if self.scaler.kind in ("sparse_counts", "links"):
                 features[filled == 0] = 0
         seen = np.maximum(1 - algebra.row_counts(rows, np.isnan) / rows.shape[1], 1e-3)
-        counts = algebra.tensor(np.stack([seen, filled / seen + 1], 1), features.device)
+        impossible = (
+            0 * filled if self.scaler.kind == "continuous" else algebra.row_counts(rows, lambda x: x < 0)
+        )
+        counts = algebra.tensor(np.stack([seen, filled / seen + 1, impossible + 1], 1), features.device)
         distances = self._distances(_energies(coordinates, energy))
         return normalize(features, eps=algebra.TINY), torch.cat([counts, distances], 1).log()
 

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from viewmend.features.algebra import principal_axes
 from viewmend.features.sampling import thin
 from viewmend.grouping.count import choose_k
 from viewmend.grouping.graph import ViewGraph, information, neighbours, retention, view_graphs
@@ -119,8 +120,8 @@ def _fuse(filled: Tensor, weights: Tensor) -> Tensor:
 def _narrowed(points: Tensor, rows: np.ndarray) -> Tensor:
     """The points along the widest directions of those at `rows`."""
     centred = points - points[rows].mean(0)
-    variances, axes = torch.linalg.eigh((centred[rows].T @ centred[rows]).double())
-    return centred @ axes[:, variances >= 1e-7 * variances[-1]][:, -_WIDTH:].float()
+    variances, axes = principal_axes(centred[rows].T @ centred[rows])
+    return centred @ axes[:, variances >= 1e-7 * variances[0]][:, :_WIDTH].float()
 
 
 def _relevance(points: Tensor, graphs: list[ViewGraph], k: int, seed: int) -> Tensor:
@@ -147,9 +148,7 @@ def _votes(partitions: list[np.ndarray], k: int) -> Tensor:
 def _consensus(partitions: list[np.ndarray], k: int, seed: int) -> np.ndarray:
     """Spectral clustering of how often two samples were put together."""
     votes = normalize(_votes(partitions, k), dim=0)
-    return spectral_labels(
-        votes @ torch.linalg.eigh((votes.T @ votes).double()).eigenvectors[:, -k:].float(), seed
-    )
+    return spectral_labels(votes @ principal_axes(votes.T @ votes)[1][:, :k].float(), seed)
 
 
 class _Candidate(NamedTuple):

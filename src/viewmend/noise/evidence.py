@@ -85,7 +85,7 @@ def _floor(ratio: np.ndarray) -> float:
     low, middle = ratio[:3].mean(), ratio[3:5].mean()
     level = 0.6 * low + 0.4 * middle
     flat, shallow = np.clip([(low / middle - 0.35) / 0.2, (0.55 - level) / 0.15], 0, 1)
-    return float(max(0.9 * min(level, 1.3 * low) - _NATURAL, 0) * flat * shallow * (1 - 0.5 * level))
+    return float(max(0.9 * min(level, 1.3 * low) - _NATURAL, 0) * flat * shallow * (1 - 0.9 * level))
 
 
 def pairs(weight: Tensor) -> Tensor:

@@ -9,17 +9,19 @@ from torch import Tensor
 from viewmend.data.matrix import Matrix, missing_rows
 from viewmend.features import algebra
 from viewmend.features.front_end import FrontEnd
+from viewmend.features.reducer import DISTANCE
 from viewmend.noise.agreement import Anchors
 from viewmend.noise.evidence import Evidence, pairs
-from viewmend.noise.looks import LookGroups
+from viewmend.noise.looks import LookGroups, families
 from viewmend.noise.readings import Repeats, repeated, which_reading
 from viewmend.noise.screen import Screen, Verdict, says_something
-from viewmend.noise.texture import has_structure, sound_shares
+from viewmend.noise.texture import examine, has_structure
 
 _ROUNDS = 3
 _SETTLED = 0.03  # the share of a view's rows that may change sides in the last round
 _STRANGE = 0.1  # the share of sound rows among those that look like no others
 _SHUFFLED = 1024
+_FAR, _LONELY = 1.2, -1.4  # log squared distance and log density, beside the view's median
 
 
 class Identified(NamedTuple):
@@ -61,6 +63,20 @@ def recognise_kinds(matrices: list[Matrix], seed: int) -> list[str]:
     return identify(matrices, [None] * len(matrices), seed, torch.device("cpu")).screen.front_end.kinds
 
 
+class _Suspicion(NamedTuple):
+    """What a view's own evidence says of each of its groups.
+
+    Attributes:
+        shares: The share of sound rows where the look settles it; NaN for the others.
+        odd: 1 where the look is odd, and the other views are to decide.
+        member: (n, groups) the rows to decide on: for an odd group, its whole family.
+    """
+
+    shares: Tensor
+    odd: Tensor
+    member: Tensor
+
+
 class _Round:
     """One round's evidence on the rows of the fit. `present`, `trusted` and `reading` are (n, V)."""
 
@@ -98,14 +114,13 @@ class _Round:
         )
         members = screen.memberships(self.looks, self.density, self.reading)
         members = [member * there[:, None] for member, there in zip(members, self.present.T, strict=True)]
-        own = [self._own_shares(view, member, repeats[view], first) for view, member in enumerate(members)]
-        screen.shares = [share.nan_to_num(1) for share in own]
+        suspicions = [
+            self._examine(view, member, repeats[view], first) for view, member in enumerate(members)
+        ]
+        screen.shares = [(found.shares.nan_to_num(1) * (1 - found.odd)) for found in suspicions]
         for _ in range(2):
             look = screen.prior(members) * self.heard
-            screen.shares = [
-                share.where(~share.isnan(), self._agreeing_shares(view, member, look))
-                for view, (share, member) in enumerate(zip(own, members, strict=True))
-            ]
+            screen.shares = [self._shares(view, found, look) for view, found in enumerate(suspicions)]
         look = screen.prior(members)
         screen.evidence = Evidence.fit(self.agreement, pairs((look * self.heard).square()), shuffled)
         clean = screen.posterior(look, self.agreement, self.heard)
@@ -119,24 +134,40 @@ class _Round:
         points = self.points.gather(1, rows[..., None].expand(-1, -1, self.points.shape[2]))
         return self.anchors.compare(points, self.anchors.find(self.points)[rows])[0]
 
-    def _own_shares(self, view: int, member: Tensor, repeats: Repeats, first: bool) -> Tensor:
-        """Each group's share of sound rows where its look settles it; NaN for the others."""
+    def _examine(self, view: int, member: Tensor, repeats: Repeats, first: bool) -> _Suspicion:
         n_groups = member.shape[1] - len(repeats.readings) - 1
-        weight, group = member.max(1)
-        group = group.where((weight > 0) & (group < n_groups), -1)
+        family = families(member[:, :n_groups], self.looks[view])
+        kin = member[:, :n_groups] @ algebra.tensor(np.eye(family.max() + 1)[family], member.device)
+        traits = torch.stack([self.looks[view, :, DISTANCE], self.density[:, view]], 1)
+        usual = traits[self.present[:, view] > 0].quantile(0.5, dim=0)
+        distance, density = (kin.T @ (traits - usual) / kin.sum(0).clamp_min(1)[:, None]).T.cpu().numpy()
+        weight, group = kin.max(1)
         others = torch.arange(len(self.points), device=member.device) != view
         witnesses = (self.points[others] * self.trusted.T[others, :, None]).cpu()
-        by_texture = sound_shares(self.matrices[view], group.cpu().numpy(), n_groups, witnesses, first)
-        return algebra.tensor(
-            np.r_[by_texture, _STRANGE, np.where(repeats.certain, 0, np.nan)], member.device
+        found = examine(
+            self.matrices[view],
+            group.where(weight > 0.6, -1).cpu().numpy(),
+            distance > _FAR,
+            witnesses,
+            first,
         )
+        # Far from the centre and from every anchor, each other included: wild values, and no group at all.
+        shares = np.where(
+            np.isnan(found.shares) & (distance > _FAR) & (density < _LONELY), _STRANGE, found.shares
+        )
+        odd = np.r_[found.odd[family], np.zeros(len(repeats.readings) + 1, bool)]
+        member = member.clone()
+        member[:, odd] = kin[:, family[found.odd[family]]]
+        shares = np.r_[shares[family], _STRANGE, np.where(repeats.certain, 0, np.nan)]
+        return _Suspicion(algebra.tensor(shares, member.device), algebra.tensor(odd, member.device), member)
 
-    def _agreeing_shares(self, view: int, member: Tensor, look: Tensor) -> Tensor:
-        """Each group's share of sound rows, from its agreement beside the view's usual one.
+    def _shares(self, view: int, suspicion: _Suspicion, look: Tensor) -> Tensor:
+        """Each group's share of sound rows: by its look, or else by its agreement beside the view's usual.
 
-        Sound groups, such as short documents, can agree half as well as the rest. So only a group that
-        is surely below that loses trust, and only in a view whose usual agreement is clear.
+        Sound groups, such as short documents, can agree half as well as the rest. So a group loses trust
+        only where it is surely below that, or looks odd and is surely below the rest.
         """
+        member = suspicion.member
         witnesses = pairs(self.heard)[:, view] * look
         agreement, believed = self.agreement[:, view] * witnesses, look[:, view]
         usual = (believed @ agreement / (believed @ witnesses).clamp_min(1)).clamp_min(0)
@@ -146,4 +177,7 @@ class _Round:
         error = ((found[:, None] - ratio * expected[:, None]) * member).square().sum(0).sqrt() / total
         at_most = ratio + 1.5 * error + 2 / member.sum(0).clamp_min(1)
         clear = ((usual.max() - 0.07) / 0.08).clamp(0, 1)
-        return 1 - clear * ((0.5 - at_most) / 0.4).clamp(0, 0.99) * (total > 1e-6)
+        doubt = torch.maximum(
+            clear * (0.5 - at_most) / 0.4, suspicion.odd * (usual.max() > 0.03) * (1 - at_most) / 0.2
+        )
+        return suspicion.shares.where(~suspicion.shares.isnan(), 1 - doubt.clamp(0, 0.99) * (total > 1e-6))

@@ -6,15 +6,19 @@ from typing import Self
 
 import numpy as np
 import torch
+from scipy.sparse.csgraph import connected_components
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from viewmend.data.stored import stored
 from viewmend.features import algebra
+from viewmend.features.reducer import OUTSIDE, SEEN
 
 MIN_GROUP = 8
 _GROUPS = 8
+_OVERLAP = 0.15  # the cosine between two groups' memberships
 _ROWS = 1500
 _STRANGE = -21.0  # log density of the group that takes rows unlike all others
 
@@ -48,9 +52,21 @@ class LookGroups:
     def __call__(self, looks: Tensor, density: Tensor) -> Tensor:
         """(n, groups + 1) memberships. A row that lacks many cells is excused for looking strange."""
         distances = ((_traits(looks, density) - self.means[:, None]) @ self.whitening).square().sum(2).T
-        strange = torch.where(looks[:, 0] > -0.2, _STRANGE, -1e30)[:, None]
+        strange = torch.where(looks[:, SEEN] > -0.2, _STRANGE, -1e30)[:, None]
         return torch.cat([self.offsets - 0.5 * distances, strange], 1).softmax(1)
 
 
+def families(member: Tensor, looks: Tensor) -> np.ndarray:
+    """(groups,) a number for each set of overlapping groups: a mixture cuts even one cloud into parts.
+
+    Groups that differ in how much of a row lies outside the leading components stay apart, so that no
+    chain of overlaps joins scrambled rows to sound ones.
+    """
+    parts = normalize(member, dim=0)
+    outside = looks[:, OUTSIDE] @ member / member.sum(0).clamp_min(1e-6)
+    joined = (parts.T @ parts > _OVERLAP) & ((outside[:, None] - outside).abs() < 0.5)
+    return connected_components(joined.cpu().numpy(), directed=False)[1]
+
+
 def _traits(looks: Tensor, density: Tensor) -> Tensor:
-    return torch.cat([looks[:, 1:], density[:, None]], 1)
+    return torch.cat([looks[:, SEEN + 1 :], density[:, None]], 1)

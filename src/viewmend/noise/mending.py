@@ -31,8 +31,7 @@ class Ridge:
     def fit(cls, inputs: Tensor, targets: Tensor) -> Self:
         centre, mean = inputs.mean(0), targets.mean(0)
         inputs, targets = (inputs - centre).double(), (targets - mean).double()
-        variances, axes = torch.linalg.eigh(inputs.T @ inputs)
-        variances = variances.clamp_min(0)
+        variances, axes = algebra.principal_axes(inputs.T @ inputs)
         moments = axes.T @ (inputs.T @ targets)
         penalties = torch.logspace(-3, 3, 13, device=inputs.device)[:, None]
         gains = (moments.square().sum(1) * (variances + 2 * penalties) / (variances + penalties) ** 2).sum(1)

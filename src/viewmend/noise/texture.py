@@ -43,37 +43,47 @@ def texture(rows: Tensor) -> Texture:
     return Texture(float(rows.square().sum(1).median()), structure, structure / max(single, 1e-9))
 
 
-def sound_shares(
-    matrix: Matrix, groups: np.ndarray, n_groups: int, witnesses: Tensor, first: bool
-) -> np.ndarray:
-    """The share of sound rows in each group that is noise, and NaN for the other groups.
+class Findings(NamedTuple):
+    """For each group: its share of sound rows if it is noise (else NaN), and whether it is merely odd."""
 
-    A group is suspect where it is wider than the tighter ones and hardly structured, or about as wide as
-    the structured ones and not structured at all. The other views can vouch for a suspect.
+    shares: np.ndarray
+    odd: np.ndarray
+
+
+def examine(matrix: Matrix, groups: np.ndarray, far: np.ndarray, witnesses: Tensor, first: bool) -> Findings:
+    """Judge groups of rows by their texture. The other views can vouch for a suspect.
+
+    A group is noise where it is wider than the tighter ones and hardly structured, or about as wide as the
+    structured ones and not structured at all. It is odd where it lies far out or is nearly a point, and
+    is neither a cluster nor a batch, which would be as wide as the rest and follow the other views.
 
     Args:
         matrix: The view.
         groups: (n,) each row's group, or -1.
-        n_groups: How many there are.
+        far: For each group, whether it lies far from the view's centre.
         witnesses: (V - 1, n, d) the other views' trusted features, zero elsewhere.
         first: The witnesses have not been screened yet, and may share this view's noise.
     """
-    shares = np.full(n_groups, np.nan)
-    sizes = np.bincount(groups[groups >= 0], minlength=n_groups)
+    shares, odd = np.full(len(far), np.nan), np.zeros(len(far), bool)
+    sizes = np.bincount(groups[groups >= 0], minlength=len(far))
     if np.sum(sizes >= MIN_GROUP) < 2:
-        return shares
+        return Findings(shares, odd)
     line_up = _LineUp(matrix, groups, sizes, witnesses)
     accepted: list[int] = []
     for group, own in sorted(line_up.textures.items(), key=lambda item: item[1].variance):
         if tighter := line_up.pooled(accepted):
             width = own.variance / max(tighter.variance, 1e-12)
-            drowned = width > 4 and own.correlation < 1
-            if (drowned or (width > 1.9 and _white(own, sizes[group]))) and not line_up.vouched_for(
+            drowned = (width > 4 and own.correlation < 1) or (
+                width > 2.5 and own.correlation < 6 / sizes[group]
+            )
+            suspect = drowned or (width > 1.9 and _white(own, sizes[group]))
+            if suspect and not line_up.vouched_for(
                 group, accepted, keeps_signal=drowned, may_be_cluster=not first
             ):
                 shares[group] = 0 if drowned else _RESCUE
                 continue
         accepted.append(group)
+
     white = [group for group in accepted if _white(line_up.textures[group], sizes[group])]
     structured = [group for group in accepted if group not in white]
     if white and (rest := line_up.pooled(structured)) and rest.correlation > 0.25:
@@ -87,7 +97,16 @@ def sound_shares(
                 and not line_up.vouched_for(group, structured)
             ):
                 shares[group] = max(share, _RESCUE)
-    return shares
+
+    near = [group for group in accepted if not far[group]]
+    if len(accepted) > 1 and (rest := line_up.pooled(near)):
+        for group in accepted:
+            width = line_up.textures[group].variance / max(rest.variance, 1e-12)
+            if far[group] or width < 0.05:
+                odd[group] = not line_up.vouched_for(
+                    group, near, keeps_signal=True, may_be_batch=0.4 < width < 2
+                )
+    return Findings(shares, odd)
 
 
 class _LineUp:
@@ -117,14 +136,21 @@ class _LineUp:
         )
 
     def vouched_for(
-        self, group: int, accepted: list[int], keeps_signal: bool = False, may_be_cluster: bool = True
+        self,
+        group: int,
+        accepted: list[int],
+        *,
+        keeps_signal: bool = False,
+        may_be_cluster: bool = True,
+        may_be_batch: bool = False,
     ) -> bool:
         """Whether the other views follow the group's rows, or see a cluster in them, or nobody can tell."""
         own, rest = self.members[group], self._pool(accepted)
         support, usual = (_support(self.rows[rows], self.witnesses[:, rows]) for rows in (own, rest))
         return (
             support > max(0.12, 0.7 * usual * keeps_signal)
-            or (may_be_cluster and _alike(self.witnesses[:, own]) > 0.35)
+            or (may_be_batch and support > 0.4 * usual - 0.02)
+            or (may_be_cluster and _alike(self.witnesses[:, own]) > 0.08 + 1 / len(own))
             or (self.width > 200 and np.median(self.filled[own]) < _FEW_CELLS)
             or (self.width < _NARROW and usual < 0.15)
         )

@@ -1,0 +1,27 @@
+from itertools import permutations
+
+import numpy as np
+import pytest
+import torch
+
+from viewmend.datasets import make_views
+from viewmend.noise.texture import has_structure, texture
+
+
+def test_texture_matches_a_plain_loop():
+    rows = torch.from_numpy(make_views(9, 2, (5,), random_state=0).matrices[0])
+    centred = (rows - rows.mean(0)).double().numpy()
+    unit = centred / np.linalg.norm(centred, axis=1, keepdims=True)
+    products = np.array([unit[i] * unit[j] for i, j in permutations(range(9), 2)])
+    single = (products**2).sum(1).mean()
+    structure = products.sum(1).var() - single
+    expected = (np.median((centred**2).sum(1)), structure, structure / single)
+    assert texture(rows) == pytest.approx(expected, rel=1e-3)
+
+
+@pytest.mark.parametrize("width", [8, 1000])
+def test_only_columns_that_go_together_have_structure(width):
+    rows = make_views(150, 3, (width,), separation=6, random_state=0).matrices[0]
+    assert has_structure(rows)
+    assert not has_structure(np.random.default_rng(0).permuted(rows, axis=0))
+    assert not has_structure(np.ones_like(rows))

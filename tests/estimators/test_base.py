@@ -14,12 +14,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 from toy import NAMES, Toy, ToyModel, blobs, damaged, frames
-from viewmend.features.front_end import KINDS
 
 from viewmend import InputError, Views
 from viewmend.data.limits import MAX_CLUSTERS
 from viewmend.data.matrix import CHUNK_ROWS, row_slices
 from viewmend.estimators import streaming
+from viewmend.features.front_end import KINDS
 
 
 def fit_and_spy(X, **params):

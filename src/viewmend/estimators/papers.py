@@ -16,6 +16,7 @@ from viewmend.data.matrix import Matrix, missing_rows
 from viewmend.data.stored import stored
 from viewmend.errors import InputError
 from viewmend.estimators.contract import Setup
+from viewmend.estimators.parameters import check_switches
 from viewmend.features.front_end import FrontEnd
 from viewmend.features.min_max import MinMax
 from viewmend.nn.autoencoder import Backbone, view_mean
@@ -116,8 +117,8 @@ def objective_parameters(estimator: object, objective: type) -> dict[str, Any]:
     values = {}
     for name, kind in get_type_hints(objective).items():
         value, top = getattr(estimator, name), 1 if name == "tau" else math.inf
-        if kind is bool and not isinstance(value, bool | np.bool_):
-            raise InputError(f"{name} must be True or False, not {value!r}.")
+        if kind is bool:
+            check_switches({name: value})
         if kind is float and not (
             isinstance(value, Real) and math.isfinite(value) and 0 <= float(value) <= top
         ):

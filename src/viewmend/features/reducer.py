@@ -61,7 +61,8 @@ class Reducer:
 
         Features have unit length, or are zero where a row says nothing, as an empty row of a sparse
         view does. The looks are logarithms: of the share of cells that are there, the cells filled,
-        the negative counts, the distance from the centre, the part of it outside the leading components, and the Mahalanobis distance.
+        the negative counts, the distance from the centre, the part of it outside the leading components,
+        and the Mahalanobis distance.
         """
         rows = algebra.compact(rows) if not self.scaler.dense else rows
         scaled = self.scaler.apply(rows)

@@ -19,7 +19,7 @@ def k_means(points: Tensor, k: int, seed: int, starts: int) -> np.ndarray:
     points = (points - points.mean(0)).float().contiguous()
     starts = max(1, min(starts, 160 // k))
     centres = _spread_out(points, k, starts, torch.Generator(points.device).manual_seed(seed))
-    total, last = points.square().sum(), torch.inf
+    total, last = points.square().sum(), points.new_tensor(torch.inf)
     for step in range(_STEPS):
         flat = centres.flatten(0, 1)
         distances = torch.addmm(flat.square().sum(1, keepdim=True), flat, points.T, alpha=-2).view(
@@ -41,9 +41,8 @@ def _spread_out(points: Tensor, k: int, starts: int, generator: torch.Generator)
     every = torch.arange(starts, device=points.device)
     nearest, chosen = None, []
     for _ in range(k):
-        ranks = (torch.ones_like(lengths).expand(starts, -1) if nearest is None else nearest + 1e-20).cumsum(
-            1
-        )
+        chances = torch.ones_like(lengths).expand(starts, -1) if nearest is None else nearest + 1e-20
+        ranks = chances.cumsum(1)
         draws = torch.rand(starts, tries, generator=generator, device=points.device) * ranks[:, -1:]
         tried = torch.searchsorted(ranks, draws).clamp_max(len(points) - 1)
         distances = (lengths[tried][..., None] + lengths - 2 * points[tried] @ points.T).clamp_min(0)

@@ -85,7 +85,11 @@ def find_groups(
 
     space = plain if shared is None else beside(shared, _SHARED_LENGTH)
     say = (weights / weights.max() / 0.1).clamp_max(1).cpu().numpy() * [len(graph.rows) for graph in graphs]
-    k, k_scores = (given, {}) if given else choose_k(space[rows], plain[rows], graphs, say, n_clusters, seed)
+    k_scores: dict[int, float] = {}
+    if isinstance(n_clusters, int):
+        k = n_clusters
+    else:
+        k, k_scores = choose_k(space[rows], plain[rows], graphs, say, n_clusters, seed)
     if k == 1:
         return Groups(np.zeros(len(space), np.intp), 1, k_scores, weights, np.zeros(len(space), np.intp))
 

@@ -9,7 +9,7 @@ demo: $(READY)
 	$(BIN)/viewmend demo
 
 test: $(READY)
-	$(BIN)/pytest -n 2
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2
 
 lint: $(READY)
 	$(BIN)/ruff check .

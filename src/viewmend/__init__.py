@@ -3,6 +3,7 @@
 Public names are imported on first use, so that the command line starts without loading PyTorch.
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,10 @@ if TYPE_CHECKING:
     from viewmend.estimators.loading import load
     from viewmend.estimators.viewmend import ViewMend
     from viewmend.io.reading import read
+
+# Idle OpenMP threads spin for milliseconds by default. A fit is thousands of small operations, so two
+# programs that share the cores then slow each other thirtyfold. It counts only if PyTorch loads later.
+os.environ.setdefault("GOMP_SPINCOUNT", "3000")
 
 __version__ = "0.1.0"
 __all__ = [

@@ -26,7 +26,7 @@ from viewmend.features.sampling import bounded_sample
 from viewmend.io import scverse
 from viewmend.io.model_file import write_model_file
 from viewmend.noise.mending import Mender
-from viewmend.training.device import resolve_device
+from viewmend.training.device import one_blas_thread, resolve_device
 
 _PER_SAMPLE = ("labels", "confidence", "clean_proba", "missing", "embedding")
 _TRUST = ("clean_proba", "missing", "unresolved")
@@ -64,6 +64,7 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
     def _fit_sample(self, matrices: list[Matrix], setup: Setup) -> Fit:
         """Learn from at most `max_samples` samples, in memory, each of which has a view."""
 
+    @one_blas_thread()
     def fit(self, X: Any, y: object = None) -> Self:
         """Fit on a bounded sample of X, then judge all its rows. `y` is ignored."""
         n_clusters = parameters.check_n_clusters(self.n_clusters)

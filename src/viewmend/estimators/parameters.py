@@ -65,7 +65,8 @@ def draw_seed(random_state: Any) -> int:
         raise InputError(
             f"random_state must be None, a NumPy generator or an integer in [0, 2**32), not {random_state!r}."
         )
-    return int(random_state)
+    # Not the number itself: data that was shuffled or corrupted with it would line up with the fit's draws.
+    return int(np.random.SeedSequence(int(random_state), spawn_key=[2**20]).generate_state(1)[0]) >> 1
 
 
 def per_view(value: Any, names: list[str], what: str) -> list[Any]:

@@ -58,6 +58,12 @@ def row_sums(matrix: Matrix) -> np.ndarray:
     return matrix @ np.ones(matrix.shape[1], np.float32) if sparse.issparse(matrix) else matrix.sum(1)
 
 
+def row_sizes(matrix: Matrix) -> np.ndarray:
+    """(n,) float64 sums of the absolute values that are there."""
+    sizes = entrywise(as_float(matrix), lambda x: np.fmax(np.abs(x), 0))
+    return sizes.sum(axis=1, dtype=np.float64)
+
+
 def row_squares(matrix: Matrix) -> np.ndarray:
     if isinstance(matrix, np.ndarray):
         return np.einsum("ij,ij->i", matrix, matrix)

@@ -20,6 +20,7 @@ _USUAL = 0.95  # a rule must hold for this share of the rows, so that a few odd 
 def recognise(rows: Matrix) -> str:
     """The kind of a view, from its trusted rows. The unit of measurement plays no part."""
     rows = without_nan(algebra.as_float(rows[algebra.spaced(rows.shape[0], 2000)]))
+    rows = rows[_tidy(rows)]
     filled = algebra.row_counts(rows, is_filled)
     if not filled.any() or _has_negatives(rows):
         return "continuous"
@@ -34,6 +35,19 @@ def recognise(rows: Matrix) -> str:
         return "sparse_counts"
     constant_sum = np.mean(np.abs(sums / np.median(sums) - 1) < 0.01) > 0.5
     return "proportions" if constant_sum and rows.shape[1] > 1 else "continuous"
+
+
+def _tidy(rows: Matrix) -> np.ndarray:
+    """The rows of whole numbers, or else those that sum to one, if chance cannot explain them; or all rows.
+
+    Noise seldom leaves a row so, and the kind must be known before the noise is.
+    """
+    long = algebra.row_counts(rows, is_filled) >= 5
+    whole = algebra.row_counts(rows, lambda x: x != np.rint(x)) == 0
+    for tidy in (whole, np.abs(row_sums(rows) - 1) < 1e-4):
+        if np.sum(tidy & long) >= max(10, 0.05 * len(tidy)):
+            return np.flatnonzero(tidy)
+    return np.arange(len(long))
 
 
 def _has_negatives(rows: Matrix) -> bool:

@@ -12,11 +12,12 @@ from viewmend.data.matrix import Matrix
 from viewmend.data.stored import stored
 from viewmend.features import algebra
 from viewmend.features.basis import Basis
+from viewmend.features.coherence import Coherence
 from viewmend.features.kinds import Scaler, recognise
 
 WIDTH = 64
-N_LOOKS = 6
-SEEN, DISTANCE, OUTSIDE = 0, 3, 4  # positions among the looks
+N_LOOKS = 8
+SEEN, NEGATIVES, MAGNITUDE, DISTANCE, COHERENCE = 0, 2, 3, 4, 7  # positions among the looks
 _SPARSE_RANK = 32
 _BASIS_ROWS = 4096
 
@@ -30,13 +31,16 @@ class Reducer:
         variances: (r + 1,) of the trusted rows along each component, then all that is left over.
         lift: A constant last coordinate. Scaling rows to unit length forgets how far a row lies from
             the centre; with few dimensions that is much of what there is to know, and the lift keeps it.
+        magnitude: The mean size of a filled cell.
         link_means: (d, WIDTH - 1) for links: the mean description of the samples that have each link.
     """
 
     scaler: Scaler
     basis: Basis
+    coherence: Coherence
     variances: Tensor
     lift: float
+    magnitude: float
     link_means: Tensor | None = None
 
     @classmethod
@@ -52,17 +56,19 @@ class Reducer:
         total = variances[:-1].double().sum().clamp_min(algebra.TINY)
         dimensions = total.square() / variances[:-1].double().square().sum().clamp_min(algebra.TINY**2)
         dimensions = dimensions.clamp_min(1)
-        return cls(
-            scaler, basis, variances, float((total * torch.maximum(2 / dimensions, 4 / dimensions**2)).sqrt())
-        )
+        lift = float((total * torch.maximum(2 / dimensions, 4 / dimensions**2)).sqrt())
+        sizes = algebra.row_sizes(rows) / np.maximum(algebra.row_counts(rows, algebra.is_filled), 1)
+        magnitude = float(np.median(sizes[sizes > 0])) if sizes.any() else 1.0
+        return cls(scaler, basis, Coherence.fit(scaled, scaler.dense, generator), variances, lift, magnitude)
 
     def describe(self, rows: Matrix) -> tuple[Tensor, Tensor]:
         """Each row's features (n, WIDTH) and looks (n, N_LOOKS).
 
         Features have unit length, or are zero where a row says nothing, as an empty row of a sparse
         view does. The looks are logarithms: of the share of cells that are there, the cells filled,
-        the negative counts, the distance from the centre, the part of it outside the leading components,
-        and the Mahalanobis distance.
+        the negative counts, the mean size of a filled cell, the distance from the centre, the part of it
+        outside the leading components, and the Mahalanobis distance. The last is
+        the row's coherence, with its tails drawn in.
         """
         rows = algebra.compact(rows) if not self.scaler.dense else rows
         scaled = self.scaler.apply(rows)
@@ -79,9 +85,12 @@ class Reducer:
         impossible = (
             0 * filled if self.scaler.kind == "continuous" else algebra.row_counts(rows, lambda x: x < 0)
         )
-        counts = algebra.tensor(np.stack([seen, filled / seen + 1, impossible + 1], 1), features.device)
+        size = np.where(filled, algebra.row_sizes(rows) / np.maximum(filled, 1) / self.magnitude, 1)
+        traits = [seen, filled / seen + 1, impossible + 1, size.clip(1e-4, 1e4)]
+        counts = algebra.tensor(np.stack(traits, 1), features.device)
         distances = self._distances(_energies(coordinates, energy))
-        return normalize(features, eps=algebra.TINY), torch.cat([counts, distances], 1).log()
+        coherence = (3 * self.coherence(scaled)).asinh()[:, None]
+        return normalize(features, eps=algebra.TINY), torch.cat([counts.log(), distances.log(), coherence], 1)
 
     def _distances(self, energies: Tensor) -> Tensor:
         rank, total = len(self.variances) - 1, self.variances.sum().clamp_min(algebra.TINY)

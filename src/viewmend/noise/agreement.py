@@ -10,6 +10,7 @@ from torch.nn.functional import normalize
 from viewmend.data.stored import stored
 from viewmend.noise.neighbours import ANCHORS
 
+_CAP_ROWS = 128
 _BLOCK_CELLS = 2**19  # similarities held at once, few enough to stay in the cache
 
 
@@ -22,12 +23,14 @@ class Anchors:
         centre, stretch: (V, 1, d). Features are centred and half whitened before they are compared.
         points: (V, m, d) the anchors in that space, at unit length.
         sound: (V, m) 1 where an anchor's row is trusted.
+        cap: (V, 1, 1) the usual cosine of an anchor with its second nearest.
     """
 
     centre: Tensor
     stretch: Tensor
     points: Tensor
     sound: Tensor
+    cap: Tensor
 
     @classmethod
     def fit(cls, features: Tensor, trusted: Tensor) -> Self:
@@ -37,8 +40,11 @@ class Anchors:
         spread = ((features - centre).square() * weight).sum(1, keepdim=True).sqrt()
         stretch = (spread + 0.1 * spread.amax(2, keepdim=True) + 1e-6).rsqrt()
         chosen = trusted.sum(1).argsort(descending=True, stable=True)[:ANCHORS]
-        anchors = cls(centre, stretch, features[:, chosen], trusted[chosen].T.contiguous())
+        anchors = cls(centre, stretch, features[:, chosen], trusted[chosen].T.contiguous(), weight[:, :1])
         anchors.points = anchors.place(anchors.points)
+        keys = anchors.points * anchors.sound[..., None]
+        second = (keys[:, :_CAP_ROWS] @ keys.mT).topk(min(3, len(chosen))).values[..., -1]
+        anchors.cap = second.where(second > 0, torch.nan).nanmedian(1).values.nan_to_num(1)[:, None, None]
         return anchors
 
     def place(self, features: Tensor) -> Tensor:
@@ -49,9 +55,10 @@ class Anchors:
     def compare(self, points: Tensor, itself: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """How well each sample's rows agree (n, V, V), and the log density (n, V) of anchors around each.
 
-        A row's profile is its positive cosine with each anchor, cubed. Agreement is the correlation of
-        two profiles over the anchors that are sound in both views. An anchor that is the sample itself
-        is left out, so that the rows of the fit are judged as new ones are.
+        A row's profile is its positive cosine with each anchor, cubed, and capped so that a duplicate
+        cannot outweigh all the others. Agreement is the correlation of two profiles over the anchors that
+        are sound in both views. An anchor that is the sample itself is left out, so that the rows of the
+        fit are judged as new ones are.
 
         Args:
             points: (V, n, d) from `place`.
@@ -63,7 +70,7 @@ class Anchors:
         size = max(16, _BLOCK_CELLS // (n_views * n_anchors))
         sums, squares, products = [], [], []
         for block, skip in zip(points.split(size, 1), itself.split(size, 1), strict=True):
-            profile = (block @ keys).relu_().pow_(3)
+            profile = (block @ keys).relu_().clamp_max_(self.cap).pow_(3)
             own = skip.clamp_min(0)[..., None]
             profile.scatter_(2, own, profile.gather(2, own) * (skip < 0)[..., None])
             sums.append(profile @ self.sound.T)

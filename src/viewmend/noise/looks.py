@@ -14,7 +14,7 @@ from torch.nn.functional import normalize
 
 from viewmend.data.stored import stored
 from viewmend.features import algebra
-from viewmend.features.reducer import OUTSIDE, SEEN
+from viewmend.features.reducer import SEEN
 
 MIN_GROUP = 8
 _GROUPS = 8
@@ -56,16 +56,10 @@ class LookGroups:
         return torch.cat([self.offsets - 0.5 * distances, strange], 1).softmax(1)
 
 
-def families(member: Tensor, looks: Tensor) -> np.ndarray:
-    """(groups,) a number for each set of overlapping groups: a mixture cuts even one cloud into parts.
-
-    Groups that differ in how much of a row lies outside the leading components stay apart, so that no
-    chain of overlaps joins scrambled rows to sound ones.
-    """
+def families(member: Tensor) -> np.ndarray:
+    """(groups,) a number for each chain of overlapping groups: a mixture cuts even one cloud into parts."""
     parts = normalize(member, dim=0)
-    outside = looks[:, OUTSIDE] @ member / member.sum(0).clamp_min(1e-6)
-    joined = (parts.T @ parts > _OVERLAP) & ((outside[:, None] - outside).abs() < 0.5)
-    return connected_components(joined.cpu().numpy(), directed=False)[1]
+    return connected_components((parts.T @ parts > _OVERLAP).cpu().numpy(), directed=False)[1]
 
 
 def _traits(looks: Tensor, density: Tensor) -> Tensor:

@@ -24,29 +24,39 @@ def fingerprints(matrix: Matrix) -> np.ndarray:
 
 
 class Repeats(NamedTuple):
-    """The fingerprints of a view's most repeated readings, and which cannot have arisen by chance."""
+    """A view's most repeated readings.
+
+    Attributes:
+        readings: Their fingerprints.
+        odd: Which ones stand out, in a view whose rows seldom repeat.
+        certain: Which of those cannot have arisen by chance.
+    """
 
     readings: np.ndarray
+    odd: np.ndarray
     certain: np.ndarray
 
 
 def repeated(matrix: Matrix, present: np.ndarray) -> Repeats:
     """Count the readings of the rows that are `present`.
 
-    Chance is ruled out where the view's other rows hardly ever repeat. A row of zeros is a dropout
-    where the other rows are never near empty; elsewhere it is merely empty, and is not listed.
+    Chance is ruled out where the view's other rows hardly ever repeat, and the reading fills several
+    cells. A row of zeros is a dropout where the other rows are never near empty; elsewhere it is merely
+    empty, and is not listed.
     """
-    readings, counts = np.unique(fingerprints(matrix)[present], return_counts=True)
+    readings, firsts, counts = np.unique(fingerprints(matrix)[present], return_index=True, return_counts=True)
     filled = algebra.row_counts(matrix, algebra.is_filled)[present]
-    never_empty = filled.any() and np.quantile(filled[filled > 0], 0.02) >= min(5, max(3, matrix.shape[1]))
+    several = min(5, max(3, matrix.shape[1]))
+    never_empty = filled.any() and np.quantile(filled[filled > 0], 0.02) >= several
     order = np.argsort(-counts, kind="stable")[:_MAX_READINGS]
     often = order[(counts[order] >= max(5, 0.005 * counts.sum())) & (readings[order] != EMPTY)]
     rest = np.delete(counts, often)[np.delete(readings, often) != EMPTY]
-    varied = len(rest) >= 10 and np.mean(rest == 1) > 0.8 and len(often) <= 4 and never_empty
-    certain = varied & (counts[often] >= 3 * rest.max(initial=0))
+    varied = len(rest) >= 10 and np.mean(rest == 1) > 0.8
+    odd = varied & (counts[often] >= 3 * np.sort(np.r_[np.zeros(5), counts[readings != EMPTY]])[-5])
+    certain = odd & (len(often) <= 4) & (filled[firsts[often]] >= several)
     if never_empty:
-        return Repeats(np.append(readings[often], EMPTY), np.append(certain, True))
-    return Repeats(readings[often], certain)
+        return Repeats(np.append(readings[often], EMPTY), np.append(odd, True), np.append(certain, True))
+    return Repeats(readings[often], odd, certain)
 
 
 def which_reading(matrices: list[Matrix], readings: list[np.ndarray]) -> np.ndarray:

@@ -57,10 +57,7 @@ class Screen:
         agreement, density = self.anchors.compare(self.anchors.place(features))
         reading = torch.as_tensor(which_reading(matrices, self.readings), device=features.device)
         look = self.prior(self.memberships(looks, density, reading))
-        clean = self.posterior(look, agreement, says_something(features))
-        return Verdict(
-            features, clean * present, look * present, (reading >= 0) & (look < 0.5) & (present > 0)
-        )
+        return self.verdict(features, look, agreement, reading, present)
 
     def memberships(self, looks: Tensor, density: Tensor, reading: Tensor) -> list[Tensor]:
         """For each view, (n, groups) the chance that a row is in each of its groups."""
@@ -75,10 +72,14 @@ class Screen:
         shares = [member @ share for member, share in zip(memberships, self.shares, strict=True)]
         return torch.stack(shares, 1).clamp(*_PRIOR_RANGE)
 
-    def posterior(self, look: Tensor, agreement: Tensor, heard: Tensor) -> Tensor:
+    def verdict(
+        self, features: Tensor, look: Tensor, agreement: Tensor, reading: Tensor, present: Tensor
+    ) -> Verdict:
         """Swapped rows look like any other, so their share comes off every row's prior."""
         prior = (look * (1 - self.evidence.swapped)).logit()
-        return hear(prior, self.evidence(agreement), heard).sigmoid()
+        clean = hear(prior, self.evidence(agreement), says_something(features)).sigmoid()
+        stuck = (reading >= 0) & (look < 0.5) & (present > 0)
+        return Verdict(features, clean * present, look * present, stuck)
 
 
 def says_something(features: Tensor) -> Tensor:

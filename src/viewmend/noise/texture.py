@@ -15,7 +15,6 @@ _ROWS = 160  # of each group
 _COLUMNS = 2048
 _SMALLEST_REFERENCE = 0.025
 _FEW_CELLS = 10  # rows of a wide view that fill fewer cells are too short to show structure
-_RESCUE = 0.02  # leaves the other views room to speak for a row
 _NARROW = 5  # fewer columns than this can look independent by chance
 
 
@@ -44,69 +43,61 @@ def texture(rows: Tensor) -> Texture:
 
 
 class Findings(NamedTuple):
-    """For each group: its share of sound rows if it is noise (else NaN), and whether it is merely odd."""
+    """For each group, whether it is ruined, white or odd; see `examine`."""
 
-    shares: np.ndarray
+    ruined: np.ndarray
+    white: np.ndarray
     odd: np.ndarray
 
 
-def examine(matrix: Matrix, groups: np.ndarray, far: np.ndarray, witnesses: Tensor, first: bool) -> Findings:
+def examine(
+    matrix: Matrix, groups: np.ndarray, far: np.ndarray, scaled: np.ndarray, witnesses: Tensor, first: bool
+) -> Findings:
     """Judge groups of rows by their texture. The other views can vouch for a suspect.
 
-    A group is noise where it is wider than the tighter ones and hardly structured, or about as wide as the
-    structured ones and not structured at all. It is odd where it lies far out or is nearly a point, and
-    is neither a cluster nor a batch, which would be as wide as the rest and follow the other views.
+    A group is ruined where it is the sound rows on another scale, or far wider and hardly structured. It is
+    white where it is at least about as wide and not structured at all. It is odd where it lies far out or is
+    nearly a point, and is neither a cluster nor a batch, which would follow the other views.
 
     Args:
         matrix: The view.
         groups: (n,) each row's group, or -1.
         far: For each group, whether it lies far from the view's centre.
+        scaled: For each group, whether its values are much larger or smaller than the view's.
         witnesses: (V - 1, n, d) the other views' trusted features, zero elsewhere.
         first: The witnesses have not been screened yet, and may share this view's noise.
     """
-    shares, odd = np.full(len(far), np.nan), np.zeros(len(far), bool)
+    ruined, white, odd = np.zeros((3, len(far)), bool)
     sizes = np.bincount(groups[groups >= 0], minlength=len(far))
     if np.sum(sizes >= MIN_GROUP) < 2:
-        return Findings(shares, odd)
+        return Findings(ruined, white, odd)
     line_up = _LineUp(matrix, groups, sizes, witnesses)
-    accepted: list[int] = []
-    for group, own in sorted(line_up.textures.items(), key=lambda item: item[1].variance):
-        if tighter := line_up.pooled(accepted):
-            width = own.variance / max(tighter.variance, 1e-12)
-            drowned = (width > 4 and own.correlation < 1) or (
-                width > 2.5 and own.correlation < 6 / sizes[group]
-            )
-            suspect = drowned or (width > 1.9 and _white(own, sizes[group]))
-            if suspect and not line_up.vouched_for(
-                group, accepted, keeps_signal=drowned, may_be_cluster=not first
-            ):
-                shares[group] = 0 if drowned else _RESCUE
-                continue
-        accepted.append(group)
+    by_width = sorted(line_up.textures, key=lambda group: line_up.textures[group].variance)
+    usual = [group for group in by_width if not scaled[group]]
+    for group in by_width:
+        ruined[group] = scaled[group] and line_up.differs_only_in_scale(group, usual)
 
-    white = [group for group in accepted if _white(line_up.textures[group], sizes[group])]
-    structured = [group for group in accepted if group not in white]
-    if white and (rest := line_up.pooled(structured)) and rest.correlation > 0.25:
-        for group in white:
-            own = line_up.textures[group]
-            # A mixture with a share s of sound rows keeps s squared of their correlation.
-            share = np.sqrt(max(own.correlation - 0.02, 0) / rest.correlation)
-            if (
-                share < 0.3
-                and own.variance > 0.45 * rest.variance
-                and not line_up.vouched_for(group, structured)
-            ):
-                shares[group] = max(share, _RESCUE)
+    # Noise may be most of the view, so the tightest groups set the standard. One tight cluster would
+    # condemn all others, so a suspect is heard again beside all that were accepted.
+    accepted: list[int] = []
+    suspects = [group for group in by_width if not ruined[group]]
+    for _ in range(2):
+        for group in [group for group in suspects if group not in accepted]:
+            ruined[group], white[group] = line_up.too_wide(group, accepted, first)
+            accepted += [] if ruined[group] or white[group] else [group]
+
+    plain = [group for group in accepted if _white(line_up.textures[group], sizes[group])]
+    for group in plain:
+        white[group] = line_up.lacks_structure(group, [other for other in accepted if other not in plain])
 
     near = [group for group in accepted if not far[group]]
     if len(accepted) > 1 and (rest := line_up.pooled(near)):
         for group in accepted:
             width = line_up.textures[group].variance / max(rest.variance, 1e-12)
             if far[group] or width < 0.05:
-                odd[group] = not line_up.vouched_for(
-                    group, near, keeps_signal=True, may_be_batch=0.4 < width < 2
-                )
-    return Findings(shares, odd)
+                batch = 0.4 < width < 2
+                odd[group] = not line_up.vouched_for(group, near, keeps_signal=True, may_be_batch=batch)
+    return Findings(ruined, white, odd & ~white)
 
 
 class _LineUp:
@@ -119,7 +110,8 @@ class _LineUp:
         positions = np.concatenate(members)
         rows = matrix[positions]
         self.sizes, self.width = sizes, matrix.shape[1]
-        self.rows, self.witnesses = _comparable(rows), witnesses[:, positions]
+        self.raw, self.witnesses = _most_used(rows), witnesses[:, positions]
+        self.rows = _comparable(self.raw)
         self.filled = algebra.row_counts(rows, algebra.is_filled)
         self.members = {group: np.flatnonzero(groups[positions] == group) for group in chosen}
         self.textures = {group: texture(self.rows[rows]) for group, rows in self.members.items()}
@@ -134,6 +126,52 @@ class _LineUp:
         return np.concatenate(
             [self.members[group][:count] for group, count in zip(groups, counts, strict=True)]
         )
+
+    def too_wide(self, group: int, accepted: list[int], first: bool) -> tuple[bool, bool]:
+        """Whether the group is ruined, and whether it is white, by its width beside the accepted ones."""
+        if not (rest := self.pooled(accepted)):
+            return False, False
+        own, size = self.textures[group], self.sizes[group]
+        width = own.variance / max(rest.variance, 1e-12)
+        if rest.correlation < 0.25 and width < 1 + 30 / self.width:  # the core of one cloud is that tight
+            return False, False
+        drowned = (width > 4 and own.correlation < 1) or (width > 2.5 and own.correlation < 6 / size)
+        noise = (
+            (drowned or (width > 1.9 and _white(own, size)))
+            and self._surrounds(group, accepted)
+            and not self.vouched_for(group, accepted, keeps_signal=drowned, may_be_cluster=not first)
+        )
+        return noise and drowned, noise and not drowned
+
+    def lacks_structure(self, group: int, structured: list[int]) -> bool:
+        """Whether the group spreads as the structured ones do, but with its columns drawn one by one."""
+        own, rest = self.textures[group], self.pooled(structured)
+        return bool(
+            rest
+            and rest.correlation > max(1, 11 * (own.correlation - 0.02))
+            and own.variance > 0.45 * rest.variance
+            and self._surrounds(group, structured)
+            and not self.vouched_for(group, structured)
+        )
+
+    def _surrounds(self, group: int, others: list[int]) -> bool:
+        """Whether the others' values lie within the group's range. A cluster lies beside them instead."""
+        own, rest = self.raw[self.members[group]], self.raw[self._pool(others)]
+        low, high = np.fmin.reduce(own), np.fmax.reduce(own)
+        margin = (high - low) * (0.02 + 2 / len(own))
+        return bool(np.mean((rest < low - margin) | (rest > high + margin)) < 0.04 + 1 / len(own))
+
+    def differs_only_in_scale(self, group: int, others: list[int]) -> bool:
+        """Whether the rows point as the others do, as after a fault of gain, and are no cluster."""
+        if not self.pooled(others):
+            return False
+        own, rest = (_directions(self.raw[rows]) for rows in (self.members[group], self._pool(others)))
+        spread = rest.var(0).sum()
+        apart = np.square(own.mean(0) - rest.mean(0)).sum() - spread * (1 / len(own) + 1 / len(rest))
+        return bool(apart < 0.2 * spread) and not self._is_cluster(group, 0.03)
+
+    def _is_cluster(self, group: int, likeness: float = 0.08) -> bool:
+        return _alike(self.witnesses[:, self.members[group]]) > likeness + 1 / len(self.members[group])
 
     def vouched_for(
         self,
@@ -150,7 +188,7 @@ class _LineUp:
         return (
             support > max(0.12, 0.7 * usual * keeps_signal)
             or (may_be_batch and support > 0.4 * usual - 0.02)
-            or (may_be_cluster and _alike(self.witnesses[:, own]) > 0.08 + 1 / len(own))
+            or (may_be_cluster and self._is_cluster(group))
             or (self.width > 200 and np.median(self.filled[own]) < _FEW_CELLS)
             or (self.width < _NARROW and usual < 0.15)
         )
@@ -158,7 +196,7 @@ class _LineUp:
 
 def has_structure(rows: Matrix) -> bool:
     """Whether the columns go together more than chance would have it."""
-    return rows.shape[0] > 1 and texture(_comparable(rows)).correlation > 0.03 + 6 / rows.shape[0]
+    return rows.shape[0] > 1 and texture(_comparable(_most_used(rows))).correlation > 0.03 + 6 / rows.shape[0]
 
 
 def _white(own: Texture, size: int) -> bool:
@@ -196,13 +234,20 @@ def _alike(witnesses: Tensor) -> float:
     )
 
 
-def _comparable(rows: Matrix) -> Tensor:
+def _most_used(rows: Matrix) -> np.ndarray:
+    if rows.shape[1] > _COLUMNS:
+        rows = rows[:, np.sort(np.argsort(-algebra.column_counts(rows), kind="stable")[:_COLUMNS])]
+    return to_dense(algebra.as_float(rows))
+
+
+def _directions(rows: np.ndarray) -> np.ndarray:
+    rows = np.nan_to_num(rows.astype(np.float64))
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-100)
+
+
+def _comparable(rows: np.ndarray) -> Tensor:
     """Dense standardised columns with their tails drawn in, whatever kind of view this is."""
     uses = algebra.column_counts(rows)
-    if rows.shape[1] > _COLUMNS:
-        kept = np.sort(np.argsort(-uses, kind="stable")[:_COLUMNS])
-        rows, uses = rows[:, kept], uses[kept]
-    rows = to_dense(algebra.as_float(rows))
     mean, deviation = algebra.column_moments(rows)
     factors = (uses / len(rows)) ** 0.25 / np.maximum(deviation, algebra.TINY)  # rare columns count less
     standard = (rows - mean.astype(rows.dtype)) * factors.astype(rows.dtype)

@@ -95,7 +95,7 @@ def start(
     if preset.min_max:
         front_end = MinMax.fit(matrices, setup.kinds, setup.device)
     elif preset.screen and trusted is not None and len(matrices) > 1:
-        screen, verdict, _ = identify(matrices, setup.kinds, setup.seed, setup.device)
+        screen, verdict, *_ = identify(matrices, setup.kinds, setup.seed, setup.device)
         front_end = screen.front_end
         sound = spare_trusted(verdict.clean.T, present, trusted)
     else:

@@ -84,7 +84,9 @@ class ViewMend(MultiViewClusterer):
         weights = torch.tensor(given[used], dtype=torch.float32, device=setup.device)
         screen: Screen | FrontEnd
         if self.identify:
-            screen, verdict, informative = identify(matrices, kinds, setup.seed, setup.device)
+            screen, verdict, informative, with_predictions = identify(
+                matrices, kinds, setup.seed, setup.device
+            )
             if self.view_weights is None:
                 weights = torch.tensor(informative, device=setup.device).float().clamp_min(_USELESS)
         else:
@@ -106,7 +108,9 @@ class ViewMend(MultiViewClusterer):
             learn_weights=self.view_weights is None,
             rectify=self.rectify,
         )
-        voter = trainer.teach(groups.labels, groups.n_clusters, groups.weights)
+        voter = trainer.teach(groups)
+        if self.identify and groups.n_clusters > 1:
+            screen = with_predictions(trainer.predictions(groups))
         given[used] = groups.weights.tolist()
         model = ViewMendModel(screen, voter, groups.n_clusters, given.tolist(), used)
         return Fit(model, monitor.history, groups.plain_labels, groups.k_scores)

@@ -27,7 +27,7 @@ def recognise(rows: Matrix) -> str:
     sums, uses = row_sums(rows)[filled > 0], algebra.column_counts(rows)
     whole = _is_whole(rows)
     few = np.median(filled) < SPARSE_SHARE * rows.shape[1]
-    if few and whole and np.median(filled) <= 8 and _mostly_rare(uses):
+    if few and np.median(filled) <= 8 and _are_links(rows, uses):
         return "links"
     if whole and _spans_magnitudes(rows, uses) and sums.std() > 0.15 * sums.mean():
         return "sequencing_counts"
@@ -66,8 +66,11 @@ def _is_whole(rows: Matrix) -> bool:
     )
 
 
-def _mostly_rare(uses: np.ndarray) -> bool:
-    return bool(np.median(uses[uses > 0]) <= 4 and len(uses) > 100)
+def _are_links(rows: Matrix, uses: np.ndarray) -> bool:
+    """Links are there or not, and mostly rare. Short texts repeat words, and share the common ones."""
+    values = entries(rows)[entries(rows) > 0]
+    rare = len(uses) > 100 and np.median(uses[uses > 0]) <= 4 and uses.max() <= max(0.15 * rows.shape[0], 10)
+    return bool(rare and np.mean(values == np.median(values)) > _USUAL)
 
 
 def _spans_magnitudes(rows: Matrix, uses: np.ndarray) -> bool:

@@ -21,6 +21,7 @@ _ROWS = 3000  # candidates are drawn on this many samples; the others follow the
 _WIDTH = 96
 _SHARED_LENGTH, _LAST_LENGTH = 0.5, 1.2  # of the learned encodings, beside features of length 1
 _REACH = 30
+_NEAR_TIE = 1.03
 _CLEAN_CUT = 0.01  # a partition that cuts fewer of the fine graph's edges follows real gaps
 
 
@@ -31,6 +32,7 @@ class Groups(NamedTuple):
         k_scores: Each number of clusters that was tried and its score; empty where one was given.
         weights: (V,) the views' weights; they sum to 1.
         plain_labels: The best clustering of the features alone, without what was learned.
+        cut: The share of near neighbours that lie in different clusters.
     """
 
     labels: np.ndarray
@@ -38,6 +40,7 @@ class Groups(NamedTuple):
     k_scores: dict[int, float]
     weights: Tensor
     plain_labels: np.ndarray
+    cut: float = 0.0
 
 
 def find_groups(
@@ -84,7 +87,9 @@ def find_groups(
         return torch.cat([plain, length * agreed], 1)
 
     space = plain if shared is None else beside(shared, _SHARED_LENGTH)
-    say = (weights / weights.max() / 0.1).clamp_max(1).cpu().numpy() * [len(graph.rows) for graph in graphs]
+    say = (weights / weights.max() / 0.1).clamp_max(1).cpu().numpy() * np.sqrt(
+        [len(graph.rows) for graph in graphs]
+    )
     k_scores: dict[int, float] = {}
     if isinstance(n_clusters, int):
         k = n_clusters
@@ -106,10 +111,8 @@ def find_groups(
         scored += [judge.score(labels) for labels in _candidates(space[rows], k, seed)[0]]
     ranked = _ranked(scored)
     merged = [judge.score(_consensus(chosen, k, seed)) for chosen in (ranked, ranked[:4])]
-    labels, plain_labels = _best(scored + merged), _best(scored[:n_plain])
-    return Groups(
-        _extend(labels, space, rows, k), k, k_scores, weights, _extend(plain_labels, plain, rows, k)
-    )
+    best, plain_labels = _best(scored + merged), _extend(_best(scored[:n_plain]).labels, plain, rows, k)
+    return Groups(_extend(best.labels, space, rows, k), k, k_scores, weights, plain_labels, best.cut)
 
 
 def _reach(n: int, k: int, most: int) -> int:
@@ -129,11 +132,18 @@ def _narrowed(points: Tensor, rows: np.ndarray) -> Tensor:
 
 
 def _relevance(points: Tensor, graphs: list[ViewGraph], k: int, seed: int) -> Tensor:
-    """(V,) up to 1: what each view's neighbourhoods say about a rough clustering, beside the best view's."""
-    k = min(k, len(points))
-    rough = k_means(points, k, seed, starts=3)
-    told = points.new_tensor([information(graph.flows(rough, k)) for graph in graphs]).clamp_min(1e-6)
-    return (told / told.max() / 0.7).clamp_max(1)
+    """(V,) up to 1: what each view's neighbourhoods say about a rough clustering, beside the best view's.
+
+    A rough clustering into few groups can miss the one split that a view knows, so a finer one counts too.
+    A view with few sound rows had little part in either, and is marked down less.
+    """
+    told = []
+    for count in {min(number, len(points)) for number in (k, max(k, 8))}:
+        rough = k_means(points, count, seed, starts=3)
+        told.append([max(information(graph.flows(rough, count)), 1e-6) for graph in graphs])
+    sizes = np.array([len(graph.rows) for graph in graphs])
+    relevance = np.minimum((told / np.max(told, 1, keepdims=True)).max(0) / 0.7, 1)
+    return points.new_tensor(relevance ** (sizes / sizes.max()))
 
 
 def _candidates(points: Tensor, k: int, seed: int) -> tuple[list[np.ndarray], np.ndarray]:
@@ -159,6 +169,7 @@ class _Candidate(NamedTuple):
     labels: np.ndarray
     merit: float
     cut: float
+    graph_merit: float
 
 
 @dataclass
@@ -181,19 +192,24 @@ class _Judge:
         sums = members.T @ (self.points - self.points.mean(0))
         between = float((sums.square().sum(1) / members.sum(0).clamp_min(1)).sum())
         cut = np.mean(labels[self.fine] != labels[:, None])
-        return _Candidate(labels, told * max(kept, 0) * between * (cut + 0.003) ** -0.1, cut)
+        graph_merit = told * max(kept, 0) * (cut + 0.003) ** -0.1
+        return _Candidate(labels, graph_merit * between, cut, graph_merit)
 
 
 def _ranked(candidates: list[_Candidate]) -> list[np.ndarray]:
     return [candidate.labels for candidate in sorted(candidates, key=lambda candidate: -candidate.merit)]
 
 
-def _best(candidates: list[_Candidate]) -> np.ndarray:
-    """The highest merit, unless a fair candidate follows real gaps: merit alone would slice a large
-    group rather than keep a small one."""
-    best = max(candidates, key=lambda candidate: candidate.merit)
-    clean = [c for c in candidates if c.cut < min(_CLEAN_CUT, 0.7 * best.cut) and c.merit > 0.8 * best.merit]
-    return max(clean, key=lambda candidate: candidate.merit, default=best).labels
+def _best(candidates: list[_Candidate]) -> _Candidate:
+    """The highest merit, with two exceptions.
+
+    The first candidate is the plainest and swings least with the seed, so it wins a near tie. And merit
+    would slice a large group rather than keep a small one, so some is given up for following real gaps.
+    """
+    first = candidates[0]._replace(merit=candidates[0].merit * _NEAR_TIE)
+    best = max(first, *candidates, key=lambda candidate: candidate.merit)
+    clean = [candidate for candidate in candidates if candidate.cut < min(_CLEAN_CUT, 0.7 * best.cut)]
+    return max([best, *clean], key=lambda c: c.graph_merit * (min(c.cut, _CLEAN_CUT) + 0.001) ** -0.25)
 
 
 def _extend(labels: np.ndarray, space: Tensor, rows: np.ndarray, k: int) -> np.ndarray:

@@ -12,25 +12,51 @@ from viewmend.nn.calibration import calibration_loss, weighted_mean
 
 GAIN = 4.0  # unit rows are scaled up to suit the networks' first weights
 TEMPERATURE = 0.3
+_HEAD_SHARE = 0.35
+_SHRINKAGE = 0.3
 _ABSENT = 1e-6
 
 
 @stored
 @dataclass
 class Voter:
-    """Each view's encoder into the shared space, and its head, which sees features and encoding both."""
+    """Each view's encoder into the shared space, and its head, which sees features and encoding both.
+
+    Attributes:
+        slope, intercept: (V, d, k) and (V, 1, k), a linear vote that is added to the head's. A head is sure
+            of all that it was taught; this falls off toward the borders, and so ranks the mistakes last.
+    """
 
     encoder: ViewMLP
     head: ViewMLP
+    slope: Tensor
+    intercept: Tensor
 
     def __call__(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """(V, n, d) -> unit encodings (V, n, e) and logits (V, n, k)."""
-        shared = encode(self.encoder, features)
-        return shared, self.head(GAIN * torch.cat([features, shared], 2))
+        shared, logits = vote(self.encoder, self.head, features)
+        return shared, _HEAD_SHARE * (logits + torch.baddbmm(self.intercept, features, self.slope))
 
 
 def encode(encoder: ViewMLP, features: Tensor) -> Tensor:
     return normalize(encoder(GAIN * features), dim=-1)
+
+
+def vote(encoder: ViewMLP, head: ViewMLP, features: Tensor) -> tuple[Tensor, Tensor]:
+    shared = encode(encoder, features)
+    return shared, head(GAIN * torch.cat([features, shared], 2))
+
+
+def discriminant(features: Tensor, reliability: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
+    """Each view's linear discriminant of the (n, k) one-hot `target`, under (V, n) weights, with shrinkage."""
+    members = target * reliability[..., None]
+    means = members.mT @ features / members.sum(1).clamp_min(_ABSENT)[..., None]
+    rest = features - target @ means
+    within = (rest * reliability[..., None]).mT @ rest / reliability.sum(1).clamp_min(_ABSENT)[:, None, None]
+    variances = within.diagonal(dim1=1, dim2=2)
+    ridge = _SHRINKAGE * variances.sum(1) / (variances > 1e-8).sum(1).clamp_min(1) + 1e-4
+    slope = torch.linalg.solve(within + torch.diag_embed(ridge[:, None].expand_as(variances)), means.mT)
+    return slope, -0.5 * (means.mT * slope).sum(1, keepdim=True)
 
 
 def contrast_loss(shared: Tensor, reliability: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""Two rows of one sample agree when they resemble the same anchors."""
+"""Two rows of one sample agree when they resemble the same anchors, and point to the same cluster."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -11,7 +11,39 @@ from viewmend.data.stored import stored
 from viewmend.noise.neighbours import ANCHORS
 
 _CAP_ROWS = 128
+_SOFTNESS = 0.3
+_PREDICTED = 0.25  # the predictions' weight beside the anchors'
 _BLOCK_CELLS = 2**19  # similarities held at once, few enough to stay in the cache
+
+
+@stored
+@dataclass
+class Predictions:
+    """Once there are clusters, two rows also agree when they point to the same one: AIRMVC's Eq. 5.
+
+    Attributes:
+        slope, intercept: (V, d, k) and (V, 1, k), each view's linear vote.
+        mean, scale: (V, 1, k) and (V, 1, 1) standardise the probabilities.
+    """
+
+    slope: Tensor
+    intercept: Tensor
+    mean: Tensor
+    scale: Tensor
+
+    @classmethod
+    def fit(cls, slope: Tensor, intercept: Tensor, features: Tensor, reliability: Tensor) -> Self:
+        """`features` is (V, n, d) and `reliability` (n, V)."""
+        proba = (_SOFTNESS * torch.baddbmm(intercept, features, slope)).softmax(2)
+        weight = (reliability / reliability.sum(0).clamp_min(1e-6)).T[:, None]
+        mean = weight @ proba
+        variance = weight @ (proba - mean).square().sum(2, keepdim=True)
+        return cls(_SOFTNESS * slope, _SOFTNESS * intercept, mean, (_PREDICTED / (variance + 0.02)).sqrt())
+
+    def __call__(self, features: Tensor) -> Tensor:
+        """(n, V, V) what is added to the anchors' agreement."""
+        votes = (torch.baddbmm(self.intercept, features, self.slope).softmax(2) - self.mean) * self.scale
+        return votes.transpose(0, 1) @ votes.permute(1, 2, 0)
 
 
 @stored

@@ -1,5 +1,8 @@
 """Fit the screen: fit the front end on the rows trusted so far, judge all rows by it, and repeat."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +12,7 @@ from torch import Tensor
 from viewmend.data.matrix import Matrix, missing_rows
 from viewmend.features import algebra
 from viewmend.features.front_end import FrontEnd
-from viewmend.noise.agreement import Anchors
+from viewmend.noise.agreement import Anchors, Predictions
 from viewmend.noise.evidence import Evidence, pairs
 from viewmend.noise.looks import LookGroups
 from viewmend.noise.readings import Repeats, repeated, which_reading
@@ -23,11 +26,18 @@ _SHUFFLED = 1024
 
 
 class Identified(NamedTuple):
-    """The screen, its verdict on the rows of the fit, and which views (V,) hold any information."""
+    """What identification found.
+
+    Attributes:
+        screen, verdict: The screen, and what it says of the rows of the fit.
+        informative: (V,) which views hold any information.
+        with_predictions: Gives a screen that also hears the clusters that rows point to.
+    """
 
     screen: Screen
     verdict: Verdict
     informative: list[bool]
+    with_predictions: Callable[[Predictions], Screen]
 
 
 def identify(matrices: list[Matrix], kinds: list[str | None], seed: int, device: torch.device) -> Identified:
@@ -56,7 +66,7 @@ def identify(matrices: list[Matrix], kinds: list[str | None], seed: int, device:
             screen.evidence.related.any(1).tolist(), matrices, trusted.T, strict=True
         )
     ]
-    return Identified(screen, verdict, informative)
+    return Identified(screen, verdict, informative, partial(hearing.with_predictions, screen, verdict))
 
 
 def recognise_kinds(matrices: list[Matrix], seed: int) -> list[str]:
@@ -86,6 +96,13 @@ class _Round:
         self.anchors = Anchors.fit(self.features[:, order], self.trusted[order])
         self.points = self.anchors.place(self.features)
         self.agreement, self.density = self.anchors.compare(self.points)
+        # The null hypothesis: trusted rows put together at random.
+        generator = torch.Generator(front_end.device).manual_seed(seed)
+        self.drawn = torch.multinomial(
+            self.trusted.T + 1e-9, _SHUFFLED, replacement=True, generator=generator
+        )
+        itself = self.anchors.find(self.points)[self.drawn]
+        self.shuffled = self.anchors.compare(self._at_random(self.points), itself)[0]
 
     def decide(self, repeats: list[Repeats], first: bool) -> tuple[Screen, Verdict]:
         """Propose groups within each view, and find each group's share of sound rows."""
@@ -94,8 +111,7 @@ class _Round:
             LookGroups.fit(looks[rows], density[rows], self.seed)
             for looks, density, rows in zip(self.looks, self.density.T, free.T, strict=True)
         ]
-        shuffled = self._shuffled()
-        evidence = Evidence.fit(self.agreement, pairs(self.trusted), shuffled)
+        evidence = Evidence.fit(self.agreement, pairs(self.trusted), self.shuffled)
         screen = Screen(
             self.front_end, self.anchors, groups, [found.readings for found in repeats], [], evidence
         )
@@ -116,15 +132,17 @@ class _Round:
                 for v, suspicion in enumerate(suspicions)
             ]
         look = screen.prior(members)
-        screen.evidence = Evidence.fit(self.agreement, pairs((look * self.heard).square()), shuffled)
+        screen.evidence = Evidence.fit(self.agreement, pairs((look * self.heard).square()), self.shuffled)
         return screen, screen.verdict(self.features, look, self.agreement, self.reading, self.present)
 
-    def _shuffled(self) -> Tensor:
-        """The agreements (m, V, V) of trusted rows put together at random."""
-        generator = torch.Generator(self.features.device).manual_seed(self.seed)
-        rows = torch.multinomial(self.trusted.T + 1e-9, _SHUFFLED, replacement=True, generator=generator)
-        points = self.points.gather(1, rows[..., None].expand(-1, -1, self.points.shape[2]))
-        return self.anchors.compare(points, self.anchors.find(self.points)[rows])[0]
+    def with_predictions(self, screen: Screen, verdict: Verdict, predictions: Predictions) -> Screen:
+        matched = self.agreement + predictions(self.features)
+        shuffled = self.shuffled + predictions(self._at_random(self.features))
+        evidence = Evidence.fit(matched, pairs((verdict.look * self.heard).square()), shuffled)
+        return replace(screen, evidence=evidence, predictions=predictions)
+
+    def _at_random(self, values: Tensor) -> Tensor:
+        return values.gather(1, self.drawn[..., None].expand(-1, -1, values.shape[2]))
 
     def _witnesses(self, view: int) -> Tensor:
         others = torch.arange(len(self.points), device=self.points.device) != view

@@ -10,7 +10,7 @@ from torch import Tensor
 from viewmend.data.matrix import Matrix
 from viewmend.data.stored import stored
 from viewmend.features.front_end import FrontEnd
-from viewmend.noise.agreement import Anchors
+from viewmend.noise.agreement import Anchors, Predictions
 from viewmend.noise.evidence import Evidence, hear
 from viewmend.noise.looks import LookGroups
 from viewmend.noise.readings import which_reading
@@ -50,11 +50,14 @@ class Screen:
     readings: list[np.ndarray]
     shares: list[Tensor]
     evidence: Evidence
+    predictions: Predictions | None = None
 
     def judge(self, matrices: list[Matrix], present: Tensor) -> Verdict:
         """`present` (n, V) is 1 where a row exists."""
         features, looks = self.front_end.describe(matrices)
         agreement, density = self.anchors.compare(self.anchors.place(features))
+        if self.predictions:
+            agreement += self.predictions(features)
         reading = torch.as_tensor(which_reading(matrices, self.readings), device=features.device)
         look = self.prior(self.memberships(looks, density, reading))
         return self.verdict(features, look, agreement, reading, present)

@@ -67,11 +67,14 @@ def suspect(
     family = families(own)
     kin = own @ algebra.tensor(np.eye(family.max() + 1)[family], own.device)
     traits = torch.stack([looks[:, MAGNITUDE], looks[:, DISTANCE], density], 1)
-    size, distance, crowding = _means(kin, traits - traits[member.any(1)].quantile(0.5, dim=0)).T
+    size, distance, _ = _beside_median(kin, traits, member.any(1))
     weight, group = kin.max(1)
     groups = group.where(weight > 0.6, -1).cpu().numpy()
     found = examine(matrix, groups, distance > _FAR, np.abs(size) > _OTHER_SCALE, witnesses, first)
 
+    # Where noise is most of the view, it is the sound rows that lie far from the median.
+    rest = kin @ algebra.tensor(~found.ruined & ~found.white, kin.device) > 0.5
+    _, distance, crowding = _beside_median(kin, traits, rest if rest.any() else member.any(1))
     negatives, coherence = _means(own, looks[:, [NEGATIVES, COHERENCE]]).T
     causes = {
         Look.RUINED: found.ruined[family] | (negatives > 0.5),
@@ -129,6 +132,11 @@ def sound_shares(
 
 def _means(member: Tensor, values: Tensor) -> np.ndarray:
     return (member.T @ values / member.sum(0).clamp_min(1)[:, None]).cpu().numpy()
+
+
+def _beside_median(member: Tensor, values: Tensor, rows: Tensor) -> np.ndarray:
+    """(traits, groups) each group's mean, less the median of some rows."""
+    return _means(member, values - values[rows].quantile(0.5, dim=0)).T
 
 
 def _foretold(member: Tensor, witnesses: Tensor, points: Tensor) -> Tensor:

@@ -83,21 +83,25 @@ def examine(
     suspects = [group for group in by_width if not ruined[group]]
     for _ in range(2):
         for group in [group for group in suspects if group not in accepted]:
-            ruined[group], white[group] = line_up.too_wide(group, accepted, first)
-            accepted += [] if ruined[group] or white[group] else [group]
+            drowned, wide = line_up.too_wide(group, accepted, first)
+            noise = wide and line_up.surrounds(group, accepted)
+            ruined[group], white[group] = noise and drowned, noise and not drowned
+            accepted += [] if wide else [group]
 
     plain = [group for group in accepted if _white(line_up.textures[group], sizes[group])]
     for group in plain:
         white[group] = line_up.lacks_structure(group, [other for other in accepted if other not in plain])
 
     near = [group for group in accepted if not far[group]]
-    if len(accepted) > 1 and (rest := line_up.pooled(near)):
-        for group in accepted:
+    if len(suspects) > 1 and (rest := line_up.pooled(near)):
+        for group in suspects:
+            if ruined[group] or white[group]:
+                continue
             width = line_up.textures[group].variance / max(rest.variance, 1e-12)
             if far[group] or width < 0.05:
                 batch = 0.4 < width < 2
                 odd[group] = not line_up.vouched_for(group, near, keeps_signal=True, may_be_batch=batch)
-    return Findings(ruined, white, odd & ~white)
+    return Findings(ruined, white, odd)
 
 
 class _LineUp:
@@ -128,7 +132,7 @@ class _LineUp:
         )
 
     def too_wide(self, group: int, accepted: list[int], first: bool) -> tuple[bool, bool]:
-        """Whether the group is ruined, and whether it is white, by its width beside the accepted ones."""
+        """Whether the group is far wider than the accepted ones, and whether it is too wide at all."""
         if not (rest := self.pooled(accepted)):
             return False, False
         own, size = self.textures[group], self.sizes[group]
@@ -136,12 +140,10 @@ class _LineUp:
         if rest.correlation < 0.25 and width < 1 + 30 / self.width:  # the core of one cloud is that tight
             return False, False
         drowned = (width > 4 and own.correlation < 1) or (width > 2.5 and own.correlation < 6 / size)
-        noise = (
-            (drowned or (width > 1.9 and _white(own, size)))
-            and self._surrounds(group, accepted)
-            and not self.vouched_for(group, accepted, keeps_signal=drowned, may_be_cluster=not first)
+        wide = drowned or (width > 1.9 and _white(own, size))
+        return drowned, wide and not self.vouched_for(
+            group, accepted, keeps_signal=drowned, may_be_cluster=not first
         )
-        return noise and drowned, noise and not drowned
 
     def lacks_structure(self, group: int, structured: list[int]) -> bool:
         """Whether the group spreads as the structured ones do, but with its columns drawn one by one."""
@@ -150,11 +152,11 @@ class _LineUp:
             rest
             and rest.correlation > max(1, 11 * (own.correlation - 0.02))
             and own.variance > 0.45 * rest.variance
-            and self._surrounds(group, structured)
+            and self.surrounds(group, structured)
             and not self.vouched_for(group, structured)
         )
 
-    def _surrounds(self, group: int, others: list[int]) -> bool:
+    def surrounds(self, group: int, others: list[int]) -> bool:
         """Whether the others' values lie within the group's range. A cluster lies beside them instead."""
         own, rest = self.raw[self.members[group]], self.raw[self._pool(others)]
         low, high = np.fmin.reduce(own), np.fmax.reduce(own)
@@ -165,7 +167,12 @@ class _LineUp:
         """Whether the rows point as the others do, as after a fault of gain, and are no cluster."""
         if not self.pooled(others):
             return False
-        own, rest = (_directions(self.raw[rows]) for rows in (self.members[group], self._pool(others)))
+        sides = self.members[group], self._pool(others)
+        fills = sorted(np.median(self.filled[rows]) for rows in sides)
+        own, rest = (_directions(self.raw[rows]) for rows in sides)
+        ours, theirs = (texture(_comparable(rows)).correlation for rows in (own, rest))
+        if fills[1] > 2 * fills[0] or ours > 3 * theirs + 0.1:  # it is the others that are drowned
+            return False
         spread = rest.var(0).sum()
         apart = np.square(own.mean(0) - rest.mean(0)).sum() - spread * (1 / len(own) + 1 / len(rest))
         return bool(apart < 0.2 * spread) and not self._is_cluster(group, 0.03)

@@ -4,10 +4,21 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from viewmend.grouping.partition import Groups
 from viewmend.nn.autoencoder import soft_cross_entropy, view_mean
 from viewmend.nn.blocks import ViewMLP
 from viewmend.nn.calibration import pseudo_label_graph
-from viewmend.nn.reliable import Voter, contrast_loss, encode, pool, reliable_calibration_loss, voices
+from viewmend.nn.reliable import (
+    Voter,
+    contrast_loss,
+    discriminant,
+    encode,
+    pool,
+    reliable_calibration_loss,
+    voices,
+    vote,
+)
+from viewmend.noise.agreement import Predictions
 from viewmend.training.loop import Loss, Monitor, Schedule, train
 
 _SHARED_WIDTH = 32
@@ -18,6 +29,8 @@ _NOISE = 0.08
 _NOISE_ROWS = 4096
 _DROPOUT = 0.3  # of a sample's views, so that any subset can vote
 _THRESHOLD = 0.8  # DealMVC's τ
+_NO_CUT = 0.003  # clusters that cut fewer of the neighbour graph's edges are parted by gaps
+_LESSONS = 4
 _OWN_VOTE = 0.6  # the heads' share in their own target, which lets them overrule a stray label
 
 
@@ -66,23 +79,50 @@ class ReliableTrainer:
         self._run("calibrate", [self.encoder], loss, len(rows), int(np.clip(len(rows) // 40, 20, 75)))
         return self.encodings()
 
-    def teach(self, labels: np.ndarray, k: int, weights: Tensor) -> Voter:
-        """Fit the heads to the (n,) `labels`, with the views' (V,) `weights`."""
+    def teach(self, groups: Groups) -> Voter:
+        """Fit the heads to the groups. They smooth the borders, unless those are gaps."""
+        labels, k, weights = groups.labels, groups.n_clusters, groups.weights
         n_views, n, width = self.features.shape
-        voter = Voter(self.encoder, ViewMLP(n_views, [width + _SHARED_WIDTH, _HIDDEN, k], self.generator))
+        head = ViewMLP(n_views, [width + _SHARED_WIDTH, _HIDDEN, k], self.generator)
         target = torch.eye(k, device=weights.device)[labels.astype(np.int64)]
         voice = voices(self.reliability, weights)
         # Small groups count more, so that the heads do not overlook them.
         trust = self.reliability.amax(0).clamp_min(1e-3) * (target @ target.sum(0).clamp_min(1).rsqrt())
 
+        apart = groups.cut < _NO_CUT
+        own_vote = 0 if apart else _OWN_VOTE
+
         def loss(rows: Tensor) -> dict[str, Tensor]:
-            logits, heard = voter(self._noisy(rows))[1], voice[:, rows]
-            aim = target[rows].lerp((2 * pool(logits.detach(), heard)).softmax(1), _OWN_VOTE)
+            logits, heard = vote(self.encoder, head, self._noisy(rows))[1], voice[:, rows]
+            aim = target[rows].lerp((2 * pool(logits.detach(), heard)).softmax(1), own_vote)
             heard = heard * torch.empty_like(heard).bernoulli_(1 - _DROPOUT, generator=self.generator)
             return {"labels": soft_cross_entropy(pool(logits, heard), aim, heard.amax(0) * trust[rows])}
 
-        self._run("teach", [voter.encoder, voter.head], loss, n, int(np.clip(n // 16, 40, 150)) + k)
-        return voter
+        for _ in range(_LESSONS if apart else 1):
+            self._run("teach", [self.encoder, head], loss, n, int(np.clip(n // 16, 40, 150)) + k)
+            with torch.no_grad():
+                logits = pool(vote(self.encoder, head, self.features)[1], voice)
+            if (logits.argmax(1) != target.argmax(1)).float().mean() <= _NO_CUT:
+                break
+            self.noise *= 0.5  # a winding gap is narrower than the noise
+        return self._with_discriminant(head, logits, voice, 0.15 * groups.cut)
+
+    def _with_discriminant(self, head: ViewMLP, logits: Tensor, voice: Tensor, leeway: float) -> Voter:
+        """Add as much of a linear vote as changes at most `leeway` of the labels: groups need not be convex."""
+        labels = logits.argmax(1)
+        target = torch.eye(logits.shape[1], device=logits.device)[labels]
+        slope, intercept = discriminant(self.features, self.reliability, target)
+        linear = pool(torch.baddbmm(intercept, self.features, slope), voice)
+        for weight in (2, 1, 0.5, 0.25, 0.1, 0):
+            if ((logits + weight * linear).argmax(1) != labels).float().mean() <= leeway:
+                break
+        return Voter(self.encoder, head, weight * slope, weight * intercept)
+
+    def predictions(self, groups: Groups) -> Predictions:
+        """Each view's own guess at the groups. It is linear, as a head would have memorised the swaps."""
+        target = torch.eye(groups.n_clusters, device=self.features.device)[groups.labels.astype(np.int64)]
+        vote = discriminant(self.features, self.reliability, target)
+        return Predictions.fit(*vote, self.features, self.reliability.T)
 
     @torch.no_grad()
     def encodings(self) -> Tensor:

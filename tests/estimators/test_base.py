@@ -60,7 +60,12 @@ def test_parameters_reach_the_method():
     _, _, setup = fit_and_spy(
         frames(blobs(9)), n_clusters=range(8, 20), view_kinds={"b": kind}, random_state=5
     )
-    assert (setup.n_clusters, setup.kinds, setup.seed) == ([8, 9], [None, kind, None], 5)
+    assert (setup.n_clusters, setup.kinds) == ([8, 9], [None, kind, None])
+    assert (
+        setup.seed
+        == fit_and_spy(blobs(), random_state=5)[2].seed
+        != fit_and_spy(blobs(), random_state=6)[2].seed
+    )
     assert fit_and_spy(blobs(), n_clusters="auto", view_kinds={2: kind})[2][1:3] == (None, [None, None, kind])
 
 

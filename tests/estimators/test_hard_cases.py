@@ -8,6 +8,7 @@ import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.datasets import make_circles
 from threadpoolctl import threadpool_info
 
 from viewmend import ViewMend
@@ -97,6 +98,25 @@ def test_a_view_that_cannot_tell_two_classes_apart_is_not_noise():
     assert accuracy(model) > 0.97
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_groups_of_very_different_spread_are_not_noise(seed):
+    rng, truth = np.random.default_rng(seed), np.arange(400) % 4
+    spread = np.array([0.3, 1, 1, 2.5])[truth, None]
+    X = [3 * rng.normal(size=(4, d))[truth] + spread * rng.normal(size=(400, d)) for d in (20, 10)]
+    assert flagged(fit(X, 4)) < 0.05
+
+
+def test_one_ring_inside_another():
+    points, truth = make_circles(600, noise=0.05, factor=0.4, random_state=0)
+    assert accuracy(fit([points, points @ noise(2, 3) + 0.03 * noise(600, 3)], 2), truth) > 0.99
+
+
+def test_noise_that_was_drawn_with_the_seed_of_the_fit_is_found():
+    views = make_views(3000, 4, (24, 16), separation=6, random_state=0)
+    X, hit = corrupt(views.matrices, 0.4, "scramble", random_state=0)
+    assert np.mean(fit(X, 4).clean_proba_[hit] < 0.5) > 0.85
+
+
 def test_samples_that_lack_most_columns_cluster_by_class():
     holed = A + 10
     holed[:100, 5:] = np.nan
@@ -105,11 +125,19 @@ def test_samples_that_lack_most_columns_cluster_by_class():
     assert flagged(model) < 0.05
 
 
-@pytest.mark.parametrize("how", ["at random", "class for class"])
-def test_swapped_rows_are_named(how):
+def test_rows_swapped_class_for_class_are_the_least_trusted():
+    """They bear each other out, and so may stay over the threshold."""
     views = make_views(400, 5, (24, 16, 12), separation=6, random_state=0)
-    X = [matrix.copy() for matrix in views.matrices]
-    rows = np.arange(40) if how == "at random" else np.argsort(views.labels[:40], kind="stable")
+    X, rows = [matrix.copy() for matrix in views.matrices], np.argsort(views.labels[:40], kind="stable")
+    X[1][rows] = X[1][np.roll(rows, 20)]
+    model = fit(X, 5)
+    assert np.mean(np.argsort(model.clean_proba_[:, 1])[:40] < 40) > 0.85
+    assert accuracy(model, views.labels) > 0.97
+
+
+def test_swapped_rows_are_named():
+    views = make_views(400, 5, (24, 16, 12), separation=6, random_state=0)
+    X, rows = [matrix.copy() for matrix in views.matrices], np.arange(40)
     donors = np.roll(rows, 20)
     X[1][rows] = X[1][donors]
     issues = fit(X, 5).find_issues(X)

@@ -3,7 +3,14 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 
-from viewmend.nn.reliable import TEMPERATURE, contrast_loss, pool, reliable_calibration_loss, voices
+from viewmend.nn.reliable import (
+    TEMPERATURE,
+    contrast_loss,
+    discriminant,
+    pool,
+    reliable_calibration_loss,
+    voices,
+)
 
 LOSSES = [contrast_loss, lambda shared, weight: reliable_calibration_loss(shared, weight, torch.eye(7))]
 
@@ -66,3 +73,14 @@ def test_pool_matches_a_plain_loop(tiny, reliability):
 def test_a_samples_loudest_row_counts_in_full():
     found = voices(torch.tensor([[1, 0.01, 0], [1, 0, 0]]), torch.tensor([0.2, 0.8]))
     assert_allclose(found, [[0.25, 1, 0], [1, 0, 0]], atol=1e-6)
+
+
+def test_the_discriminant_is_that_of_the_reliable_rows():
+    features, labels = torch.randn(1, 30, 3, generator=torch.Generator().manual_seed(0)), torch.arange(30) % 2
+    slope, intercept = discriminant(features, (torch.arange(30) < 20).float()[None], torch.eye(2)[labels])
+    means = [features[0, label:20:2].mean(0) for label in (0, 1)]
+    within = sum(torch.outer(*[features[0, i] - means[i % 2]] * 2) for i in range(20)) / 20
+    inverse = torch.linalg.inv(within + (0.3 * within.trace() / 3 + 1e-4) * torch.eye(3))
+    for label, mean in enumerate(means):
+        assert slope[0, :, label].tolist() == pytest.approx((inverse @ mean).tolist(), abs=1e-4)
+        assert intercept[0, 0, label].item() == pytest.approx(-0.5 * float(mean @ inverse @ mean), abs=1e-4)

@@ -5,7 +5,7 @@ import pytest
 import torch
 from torch.nn.functional import normalize
 
-from viewmend.noise.agreement import Anchors
+from viewmend.noise.agreement import Anchors, Predictions
 from viewmend.noise.neighbours import ANCHORS
 
 
@@ -23,13 +23,16 @@ def anchors():
 def test_agreement_is_the_correlation_of_profiles_over_anchors_sound_in_both_views(anchors):
     points = torch.cat([anchors.place(features(3, 1)), anchors.points[:, :2]], 1)
     agreement = anchors.compare(points)[0]
+
+    def resemblance(view, row, anchor):
+        return (
+            np.clip(float(points[view, row] @ anchors.points[view, anchor]), 0, anchors.cap[view].item()) ** 3
+        )
+
     for i, itself in enumerate([None, None, None, 0, 1]):
         for u, v in permutations(range(3), 2):
             shared = [a for a in range(30) if anchors.sound[u, a] and anchors.sound[v, a]]
-            profiles = [
-                [max(float(points[w, i] @ anchors.points[w, a]), 0) ** 3 * (a != itself) for a in shared]
-                for w in (u, v)
-            ]
+            profiles = [[resemblance(w, i, a) * (a != itself) for a in shared] for w in (u, v)]
             assert agreement[i, u, v] == pytest.approx(np.corrcoef(profiles)[0, 1], abs=1e-4)
 
 
@@ -52,3 +55,13 @@ def test_the_bank_is_bounded_and_prefers_sound_samples():
     sound = Anchors.fit(features(ANCHORS + 100, 0), trusted).sound
     assert sound.shape == (3, ANCHORS)
     assert sound.all()
+
+
+def test_rows_that_point_to_the_same_cluster_agree():
+    rows = torch.eye(3).repeat(2, 4, 1)
+    predictions = Predictions.fit(
+        100 * torch.eye(3).expand(2, 3, 3), torch.zeros(2, 1, 3), rows, torch.ones(12, 2)
+    )
+    same, different = predictions(torch.eye(3)[torch.tensor([[0, 0], [0, 1]])])[:, 0, 1].tolist()
+    assert same > 0.2
+    assert different == pytest.approx(-same / 2, abs=1e-4)

@@ -110,3 +110,17 @@ def test_a_row_of_zeros_is_a_dropout_in_a_dense_view_and_merely_empty_in_a_very_
     assert verdict.clean[empty, 1].min() > 0.5
     assert verdict.clean[:5, 2].max() < 0.5
     assert verdict.stuck.nonzero().tolist() == [[row, 2] for row in range(5)]
+
+
+def test_a_stuck_reading_is_found_among_very_short_rows():
+    views = make_views(500, 4, (1500, 1000), sparse=True, random_state=0)
+    short = views.matrices[1].copy()
+    short.data *= np.random.default_rng(0).random(short.nnz) < 0.12
+    short, hit = short.toarray(), np.zeros((500, 2), bool)
+    short[:80], hit[:80, 1] = short[np.flatnonzero(np.count_nonzero(short, 1) == 2)[-1]], True
+    assert_found(soundness([views.matrices[0], short]), hit)
+
+
+def test_rescaled_text_is_found_although_its_features_are_unchanged():
+    matrices, hit = corrupt(TEXT.matrices, 0.3, "gain", random_state=0)
+    assert_found(soundness(matrices), hit)

@@ -48,7 +48,7 @@ def vote(encoder: ViewMLP, head: ViewMLP, features: Tensor) -> tuple[Tensor, Ten
 
 
 def discriminant(features: Tensor, reliability: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
-    """Each view's linear discriminant of the (n, k) one-hot `target`, under (V, n) weights, with shrinkage."""
+    """Each view's linear discriminant of the (n, k) one-hot `target`, shrunk, under (V, n) weights."""
     members = target * reliability[..., None]
     means = members.mT @ features / members.sum(1).clamp_min(_ABSENT)[..., None]
     rest = features - target @ means

@@ -51,6 +51,8 @@ class Evidence:
                 np.searchsorted(edges[:, u, v], values[:, u, v]), weights[:, u, v], len(_WIDTHS)
             )
             ratio = (counts / _WIDTHS + 2) / (n + 2)
+            # The top bins are so narrow that one or two rows fill them by chance.
+            ratio = np.minimum(ratio, np.maximum((counts + 3) / (n * _WIDTHS + 3), 1))
             share = _floor(ratio)
             ratio = isotonic_regression(ratio, weights=_WIDTHS).x
             odds[:, u, v] = odds[:, v, u] = np.log(np.maximum(ratio - share, 0.1 * ratio) / (1 - share))

@@ -15,6 +15,7 @@ _ROWS = 160  # of each group
 _COLUMNS = 2048
 _SMALLEST_REFERENCE = 0.025
 _FEW_CELLS = 10  # rows of a wide view that fill fewer cells are too short to show structure
+_PIECE = 50
 _NARROW = 5  # fewer columns than this can look independent by chance
 
 
@@ -92,6 +93,12 @@ def examine(
     for group in plain:
         white[group] = line_up.lacks_structure(group, [other for other in accepted if other not in plain])
 
+    # The mixture can split off a piece of the noise that is too small to convict by itself.
+    convicted = [group for group in suspects if ruined[group] or white[group]]
+    for group in [group for group in accepted if sizes[group] < _PIECE and not white[group]]:
+        rest = [other for other in accepted if other != group and not white[other]]
+        white[group] = line_up.is_piece_of(group, convicted, rest)
+
     near = [group for group in accepted if not far[group]]
     if len(suspects) > 1 and (rest := line_up.pooled(near)):
         for group in suspects:
@@ -156,11 +163,22 @@ class _LineUp:
             and not self.vouched_for(group, structured)
         )
 
+    def is_piece_of(self, group: int, convicted: list[int], others: list[int]) -> bool:
+        """Whether the group is as wide as the convicted, unlike the others, and shows no structure."""
+        own, noise, rest = self.textures[group], self.pooled(convicted), self.pooled(others)
+        return bool(
+            noise
+            and rest
+            and own.variance > max(1.4 * rest.variance, 0.7 * noise.variance)
+            and own.correlation < 0.1 + 6 / self.sizes[group]
+            and not self.vouched_for(group, others)
+        )
+
     def surrounds(self, group: int, others: list[int]) -> bool:
         """Whether the others' values lie within the group's range. A cluster lies beside them instead."""
         own, rest = self.raw[self.members[group]], self.raw[self._pool(others)]
         low, high = np.fmin.reduce(own), np.fmax.reduce(own)
-        margin = (high - low) * (0.02 + 2 / len(own))
+        margin = (high - low) * (0.02 + 4 / len(own))
         return bool(np.mean((rest < low - margin) | (rest > high + margin)) < 0.04 + 1 / len(own))
 
     def differs_only_in_scale(self, group: int, others: list[int]) -> bool:
@@ -175,7 +193,7 @@ class _LineUp:
             return False
         spread = rest.var(0).sum()
         apart = np.square(own.mean(0) - rest.mean(0)).sum() - spread * (1 / len(own) + 1 / len(rest))
-        return bool(apart < 0.2 * spread) and not self._is_cluster(group, 0.03)
+        return bool(apart < 0.12 * spread) and not self._is_cluster(group, 0.03)
 
     def _is_cluster(self, group: int, likeness: float = 0.08) -> bool:
         return _alike(self.witnesses[:, self.members[group]]) > likeness + 1 / len(self.members[group])

@@ -108,7 +108,7 @@ class ReliableTrainer:
         return self._with_discriminant(head, logits, voice, 0.15 * groups.cut)
 
     def _with_discriminant(self, head: ViewMLP, logits: Tensor, voice: Tensor, leeway: float) -> Voter:
-        """Add as much of a linear vote as changes at most `leeway` of the labels: groups need not be convex."""
+        """Add a linear vote, but let it change at most `leeway` of the labels: groups may not be convex."""
         labels = logits.argmax(1)
         target = torch.eye(logits.shape[1], device=logits.device)[labels]
         slope, intercept = discriminant(self.features, self.reliability, target)

@@ -22,6 +22,7 @@ _WIDTH = 96
 _SHARED_LENGTH, _LAST_LENGTH = 0.5, 1.2  # of the learned encodings, beside features of length 1
 _REACH = 30
 _NEAR_TIE = 1.03
+_SCARCE = 0.5  # of the fullest view's sound rows
 _CLEAN_CUT = 0.01  # a partition that cuts fewer of the fine graph's edges follows real gaps
 
 
@@ -87,9 +88,8 @@ def find_groups(
         return torch.cat([plain, length * agreed], 1)
 
     space = plain if shared is None else beside(shared, _SHARED_LENGTH)
-    say = (weights / weights.max() / 0.1).clamp_max(1).cpu().numpy() * np.sqrt(
-        [len(graph.rows) for graph in graphs]
-    )
+    sizes = np.array([len(graph.rows) for graph in graphs])
+    say = (weights / weights.max() / 0.1).clamp_max(1).cpu().numpy() * np.minimum(sizes / 100, 1)
     k_scores: dict[int, float] = {}
     if isinstance(n_clusters, int):
         k = n_clusters
@@ -99,16 +99,19 @@ def find_groups(
         return Groups(np.zeros(len(space), np.intp), 1, k_scores, weights, np.zeros(len(space), np.intp))
 
     drafts, fine = _candidates(plain[rows], k, seed)
+    scarce = int(sizes.argmin())
+    if rectify and sizes[scarce] < _SCARCE * sizes.max():  # the others drown it, though it may know best
+        drafts += _candidates(filled[scarce, rows], k, seed)[0]
     n_plain = len(drafts)
     if shared is not None:
         more, fine = _candidates(space[rows], k, seed)
         drafts += more
     judge = _Judge(space[rows].cpu(), fine, graphs, say, k)
-    scored = [judge.score(labels) for labels in drafts]
+    scored = [judge.score(*draft) for draft in drafts]
     last = shared if calibrate is None else calibrate(rows, _votes(_ranked(scored)[:4], k))
     if last is not None:
         space = beside(last, _LAST_LENGTH)
-        scored += [judge.score(labels) for labels in _candidates(space[rows], k, seed)[0]]
+        scored += [judge.score(*draft) for draft in _candidates(space[rows], k, seed)[0]]
     ranked = _ranked(scored)
     merged = [judge.score(_consensus(chosen, k, seed)) for chosen in (ranked, ranked[:4])]
     best, plain_labels = _best(scored + merged), _extend(_best(scored[:n_plain]).labels, plain, rows, k)
@@ -146,12 +149,15 @@ def _relevance(points: Tensor, graphs: list[ViewGraph], k: int, seed: int) -> Te
     return points.new_tensor(relevance ** (sizes / sizes.max()))
 
 
-def _candidates(points: Tensor, k: int, seed: int) -> tuple[list[np.ndarray], np.ndarray]:
-    """k-means, and spectral clustering of a coarse and a fine neighbour graph; also the fine graph."""
+def _candidates(points: Tensor, k: int, seed: int) -> tuple[list[tuple[np.ndarray, float]], np.ndarray]:
+    """k-means, and spectral clustering of a coarse and a fine neighbour graph; also the fine graph.
+
+    Each comes with a factor on its merit. The last is handicapped, as merit counts cuts in a fine graph.
+    """
     coarse = neighbours(points, _reach(len(points), k, _REACH))
     fine = coarse[:, : max(coarse.shape[1] // 3, 5)]
     spectral = [spectral_labels(spectrum(near, k, seed)[1], seed) for near in (coarse, fine)]
-    return [k_means(points, k, seed, starts=10), *spectral], fine
+    return [(k_means(points, k, seed, starts=10), 1), (spectral[0], 1), (spectral[1], 1 / _NEAR_TIE)], fine
 
 
 def _votes(partitions: list[np.ndarray], k: int) -> Tensor:
@@ -182,7 +188,7 @@ class _Judge:
     say: np.ndarray
     k: int
 
-    def score(self, labels: np.ndarray) -> _Candidate:
+    def score(self, labels: np.ndarray, factor: float = 1) -> _Candidate:
         """Merit is a product, as each factor alone can be fooled: by equal slices, islands, round blobs."""
         flows = [graph.flows(labels, self.k) for graph in self.graphs]
         # A geometric mean: a weak view had little part in the partition, so its say is the freshest.
@@ -193,7 +199,7 @@ class _Judge:
         between = float((sums.square().sum(1) / members.sum(0).clamp_min(1)).sum())
         cut = np.mean(labels[self.fine] != labels[:, None])
         graph_merit = told * max(kept, 0) * (cut + 0.003) ** -0.1
-        return _Candidate(labels, graph_merit * between, cut, graph_merit)
+        return _Candidate(labels, factor * graph_merit * between, cut, graph_merit)
 
 
 def _ranked(candidates: list[_Candidate]) -> list[np.ndarray]:

@@ -6,7 +6,7 @@ from torch import Tensor
 from viewmend.grouping.graph import ViewGraph, modularity, neighbours
 from viewmend.grouping.spectral import spectral_labels, spectrum
 
-NO_GROUPS = 0.25  # the score of one cluster: any other number must beat it
+NO_GROUPS = 0.21  # the score of one cluster: any other number must beat it
 _STAGES = (range(2, 17), range(17, 41), range(44, 129, 4))  # the next is tried only while scores still rise
 _CLEAR_GAP = 2.5  # a ratio of successive eigenvalues that only separate groups give
 
@@ -23,7 +23,7 @@ def choose_k(
 
     A number's score is the modularity of its spectral clustering in the views' own graphs, which peaks
     where the views stop agreeing on further splits. It is cut where no valley parts the clusters, as
-    in slices of one cloud, and raised by a clear gap in the spectrum.
+    in slices of one cloud, and raised by a gap in the spectrum.
 
     Args:
         points: (n, d) the space to cluster.
@@ -42,7 +42,8 @@ def choose_k(
         near = neighbours(points, int(np.clip(n / max(numbers) / 2, 5, 30)))
         values, vectors = spectrum(near, max(numbers) + 1, seed)
         values = np.append(values, values[-1]) + 0.01
-        gaps = np.log(values[1:] / values[:-1] / _CLEAR_GAP).clip(min=0)
+        steps = np.log(values[1:] / values[:-1])
+        gaps, hints = (steps - np.log(_CLEAR_GAP)).clip(min=0), 1 + 0.1 * (steps - 0.5).clip(0, 0.5)
         if allowed is None and gaps.any():
             numbers = sorted({*numbers, int(gaps.argmax()) + 1} - {1})
         fits = {}
@@ -50,7 +51,8 @@ def choose_k(
             labels = spectral_labels(vectors[:, :k], seed, starts=2)
             fits[k] = float(np.average([modularity(graph.flows(labels, k)) for graph in graphs], weights=say))
             filled = valleys(features, labels, near, k).mean() + 2 * np.sqrt(k / n)
-            scores[k] = float(fits[k] * np.clip((0.95 - filled) / 0.4, 0.01, 1) + 0.3 * gaps[k - 1])
+            parted = np.clip((0.95 - filled) / 0.4, 0.01, 1)
+            scores[k] = float(fits[k] * parted * hints[k - 1] + 0.3 * gaps[k - 1])
         still_apart = values[-1] < 0.02
         if gaps.any() or not (still_apart or max(fits, key=fits.__getitem__) > 0.85 * stage[-1]):
             break

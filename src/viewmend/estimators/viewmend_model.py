@@ -43,7 +43,7 @@ class ViewMendModel:
         """For the mender to share, where it covers every view."""
         return _front_end(self.screen) if len(self.used) == len(self.view_weights) else None
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def assess(self, matrices: list[Matrix]) -> Assessment:
         missing = np.column_stack([missing_rows(matrix) for matrix in matrices])
         verdict = judge(self.screen, [matrices[view] for view in self.used], missing[:, self.used])

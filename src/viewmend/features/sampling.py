@@ -51,7 +51,8 @@ def _density(features: Tensor, pivots: Tensor) -> Tensor:
     """(n, V) how crowded it is around each row; NaN where the row is absent."""
     centre = pivots.mean(1, keepdim=True)
     cosines = normalize(features - centre, dim=-1) @ normalize(pivots - centre, dim=-1).mT
-    return cosines.relu_().square_().square_().mean(2).where(features.any(2), torch.nan).T
+    reach = cosines.topk(1 + cosines.shape[2] // 64).values[..., -1]  # past a rare group's own pivots
+    return (reach.relu() ** 8).where(features.any(2), torch.nan).T
 
 
 def _rarity(density: Tensor) -> np.ndarray:

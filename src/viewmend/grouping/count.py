@@ -8,7 +8,8 @@ from viewmend.grouping.spectral import spectral_labels, spectrum
 
 NO_GROUPS = 0.21  # the score of one cluster: any other number must beat it
 _STAGES = (range(2, 17), range(17, 41), range(44, 129, 4))  # the next is tried only while scores still rise
-_CLEAR_GAP = 2.5  # a ratio of successive eigenvalues that only separate groups give
+_FINE = 8  # neighbours
+_CLEAR_GAP = 0.92  # a log ratio of successive eigenvalues that only separate groups give
 
 
 def choose_k(
@@ -40,10 +41,14 @@ def choose_k(
         if not numbers:
             break
         near = neighbours(points, int(np.clip(n / max(numbers) / 2, 5, 30)))
-        values, vectors = spectrum(near, max(numbers) + 1, seed)
-        values = np.append(values, values[-1]) + 0.01
-        steps = np.log(values[1:] / values[:-1])
-        gaps, hints = (steps - np.log(_CLEAR_GAP)).clip(min=0), 1 + 0.1 * (steps - 0.5).clip(0, 0.5)
+        values, vectors, steps = _gaps(near, max(numbers), seed)
+        if (
+            steps.max() > _CLEAR_GAP and near.shape[1] > _FINE
+        ):  # a very small group parts only in a fine graph
+            finer = _gaps(near[:, :_FINE], max(numbers), seed)
+            if finer[2].max() > 2 * _CLEAR_GAP and finer[2].argmax() > steps.argmax():
+                values, vectors, steps = finer
+        gaps, hints = (steps - _CLEAR_GAP).clip(min=0), 1 + 0.1 * (steps - 0.5).clip(0, 0.5)
         if allowed is None and gaps.any():
             numbers = sorted({*numbers, int(gaps.argmax()) + 1} - {1})
         fits = {}
@@ -57,6 +62,13 @@ def choose_k(
         if gaps.any() or not (still_apart or max(fits, key=fits.__getitem__) > 0.85 * stage[-1]):
             break
     return max(scores, key=scores.__getitem__), dict(sorted(scores.items()))
+
+
+def _gaps(near: np.ndarray, most: int, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The graph's spectrum, and the log ratio of each eigenvalue's successor to it."""
+    values, vectors = spectrum(near, most + 1, seed)
+    values = np.append(values, values[-1]) + 0.01
+    return values, vectors, np.log(values[1:] / values[:-1])
 
 
 def valleys(points: np.ndarray, labels: np.ndarray, near: np.ndarray, k: int) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Two rows of one sample agree when they resemble the same anchors, and point to the same cluster."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import torch
@@ -79,6 +80,14 @@ class Anchors:
         anchors.cap = second.where(second > 0, torch.nan).nanmedian(1).values.nan_to_num(1)[:, None, None]
         return anchors
 
+    @cached_property
+    def _keys(self) -> Tensor:
+        return (self.points * self.sound[..., None]).mT.contiguous()
+
+    @cached_property
+    def _sorted(self) -> tuple[Tensor, Tensor]:
+        return self.points.sum((0, 2)).sort()
+
     def place(self, features: Tensor) -> Tensor:
         """Features in the anchors' space; a zero row stays zero."""
         says_something = torch.linalg.vector_norm(features, dim=-1, keepdim=True) > 0
@@ -98,11 +107,10 @@ class Anchors:
         """
         n_views, n_anchors = self.sound.shape
         itself = self.find(points).expand(n_views, -1) if itself is None else itself
-        keys = (self.points * self.sound[..., None]).mT.contiguous()
         size = max(16, _BLOCK_CELLS // (n_views * n_anchors))
         sums, squares, products = [], [], []
         for block, skip in zip(points.split(size, 1), itself.split(size, 1), strict=True):
-            profile = (block @ keys).relu_().clamp_max_(self.cap).pow_(3)
+            profile = (block @ self._keys).relu_().clamp_max_(self.cap).pow_(3)
             own = skip.clamp_min(0)[..., None]
             profile.scatter_(2, own, profile.gather(2, own) * (skip < 0)[..., None])
             sums.append(profile @ self.sound.T)
@@ -116,7 +124,7 @@ class Anchors:
 
     def find(self, points: Tensor) -> Tensor:
         """(n,) the anchor that is this very sample, or -1. Sorting on one sum makes it a binary search."""
-        keys, order = self.points.sum((0, 2)).sort()
+        keys, order = self._sorted
         near = torch.searchsorted(keys, points.sum((0, 2)))[:, None] + torch.arange(-1, 1, device=keys.device)
         near = order[near.clamp(0, len(keys) - 1)]
         gaps = (self.points[:, near, :4] - points[:, :, None, :4]).abs().amax((0, 3))

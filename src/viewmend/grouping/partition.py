@@ -1,7 +1,6 @@
 """Draw several clusterings, merge them, and keep the one that the views' own neighbourhoods bear out."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +11,9 @@ from torch.nn.functional import normalize
 from viewmend.features.algebra import principal_axes
 from viewmend.features.sampling import thin
 from viewmend.grouping.count import choose_k
-from viewmend.grouping.graph import ViewGraph, information, neighbours, retention, view_graphs
+from viewmend.grouping.graph import ViewGraph, information, neighbours, view_graphs
 from viewmend.grouping.k_means import k_means
+from viewmend.grouping.merit import NEAR_TIE, Judge, best_of, by_merit
 from viewmend.grouping.spectral import spectral_labels, spectrum
 from viewmend.noise import neighbours as rows_of
 
@@ -21,9 +21,7 @@ _ROWS = 3000  # candidates are drawn on this many samples; the others follow the
 _WIDTH = 96
 _SHARED_LENGTH, _LAST_LENGTH = 0.5, 1.2  # of the learned encodings, beside features of length 1
 _REACH = 30
-_NEAR_TIE = 1.03
 _SCARCE = 0.5  # of the fullest view's sound rows
-_CLEAN_CUT = 0.01  # a partition that cuts fewer of the fine graph's edges follows real gaps
 
 
 class Groups(NamedTuple):
@@ -106,15 +104,15 @@ def find_groups(
     if shared is not None:
         more, fine = _candidates(space[rows], k, seed)
         drafts += more
-    judge = _Judge(space[rows].cpu(), fine, graphs, say, k)
+    judge = Judge(space[rows].cpu(), fine, graphs, say, k)
     scored = [judge.score(*draft) for draft in drafts]
-    last = shared if calibrate is None else calibrate(rows, _votes(_ranked(scored)[:4], k))
+    last = shared if calibrate is None else calibrate(rows, _votes(by_merit(scored)[:4], k))
     if last is not None:
         space = beside(last, _LAST_LENGTH)
         scored += [judge.score(*draft) for draft in _candidates(space[rows], k, seed)[0]]
-    ranked = _ranked(scored)
+    ranked = by_merit(scored)
     merged = [judge.score(_consensus(chosen, k, seed)) for chosen in (ranked, ranked[:4])]
-    best, plain_labels = _best(scored + merged), _extend(_best(scored[:n_plain]).labels, plain, rows, k)
+    best, plain_labels = best_of(scored + merged), _extend(best_of(scored[:n_plain]).labels, plain, rows, k)
     return Groups(_extend(best.labels, space, rows, k), k, k_scores, weights, plain_labels, best.cut)
 
 
@@ -157,7 +155,7 @@ def _candidates(points: Tensor, k: int, seed: int) -> tuple[list[tuple[np.ndarra
     coarse = neighbours(points, _reach(len(points), k, _REACH))
     fine = coarse[:, : max(coarse.shape[1] // 3, 5)]
     spectral = [spectral_labels(spectrum(near, k, seed)[1], seed) for near in (coarse, fine)]
-    return [(k_means(points, k, seed, starts=10), 1), (spectral[0], 1), (spectral[1], 1 / _NEAR_TIE)], fine
+    return [(k_means(points, k, seed, starts=10), 1), (spectral[0], 1), (spectral[1], 1 / NEAR_TIE)], fine
 
 
 def _votes(partitions: list[np.ndarray], k: int) -> Tensor:
@@ -169,53 +167,6 @@ def _consensus(partitions: list[np.ndarray], k: int, seed: int) -> np.ndarray:
     """Spectral clustering of how often two samples were put together."""
     votes = normalize(_votes(partitions, k), dim=0)
     return spectral_labels(votes @ principal_axes(votes.T @ votes)[1][:, :k].float(), seed)
-
-
-class _Candidate(NamedTuple):
-    labels: np.ndarray
-    merit: float
-    cut: float
-    graph_merit: float
-
-
-@dataclass
-class _Judge:
-    """Scores partitions of the points without labels; `say` (V,) weighs the views' graphs."""
-
-    points: Tensor
-    fine: np.ndarray
-    graphs: list[ViewGraph]
-    say: np.ndarray
-    k: int
-
-    def score(self, labels: np.ndarray, factor: float = 1) -> _Candidate:
-        """Merit is a product, as each factor alone can be fooled: by equal slices, islands, round blobs."""
-        flows = [graph.flows(labels, self.k) for graph in self.graphs]
-        # A geometric mean: a weak view had little part in the partition, so its say is the freshest.
-        told = np.exp(np.average([np.log(max(information(f), 0) + 1e-3) for f in flows], 0, self.say))
-        kept = np.average([retention(f) for f in flows], 0, self.say)
-        members = torch.eye(self.k)[labels]
-        sums = members.T @ (self.points - self.points.mean(0))
-        between = float((sums.square().sum(1) / members.sum(0).clamp_min(1)).sum())
-        cut = np.mean(labels[self.fine] != labels[:, None])
-        graph_merit = told * max(kept, 0) * (cut + 0.003) ** -0.1
-        return _Candidate(labels, factor * graph_merit * between, cut, graph_merit)
-
-
-def _ranked(candidates: list[_Candidate]) -> list[np.ndarray]:
-    return [candidate.labels for candidate in sorted(candidates, key=lambda candidate: -candidate.merit)]
-
-
-def _best(candidates: list[_Candidate]) -> _Candidate:
-    """The highest merit, with two exceptions.
-
-    The first candidate is the plainest and swings least with the seed, so it wins a near tie. And merit
-    would slice a large group rather than keep a small one, so some is given up for following real gaps.
-    """
-    first = candidates[0]._replace(merit=candidates[0].merit * _NEAR_TIE)
-    best = max(first, *candidates, key=lambda candidate: candidate.merit)
-    clean = [candidate for candidate in candidates if candidate.cut < min(_CLEAN_CUT, 0.7 * best.cut)]
-    return max([best, *clean], key=lambda c: c.graph_merit * (min(c.cut, _CLEAN_CUT) + 0.001) ** -0.25)
 
 
 def _extend(labels: np.ndarray, space: Tensor, rows: np.ndarray, k: int) -> np.ndarray:

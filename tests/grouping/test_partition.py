@@ -40,3 +40,13 @@ def test_samples_beyond_the_bound_follow_their_neighbours(monkeypatch):
     monkeypatch.setattr(partition, "_ROWS", 150)
     features, reliability, truth = example(600)
     assert evaluate(truth, find_groups(features, reliability, 4, 0).labels)["acc"] > 0.97
+
+
+@pytest.mark.parametrize(("weights", "length"), [([1, 1, 1], 0.5), ([1, 1, 0.1], 0.5), ([0.1, 1, 0.1], 0.05)])
+def test_what_views_share_counts_as_far_as_the_second_view_does(monkeypatch, weights, length):
+    features, reliability, _ = example()
+    spaces, candidates = [], partition._candidates
+    monkeypatch.setattr(partition, "_candidates", lambda *args: spaces.append(args[0]) or candidates(*args))
+    find_groups(features, reliability, 4, 0, features, weights=torch.tensor(weights), learn_weights=False)
+    plain, joined = spaces
+    assert joined[:, plain.shape[1] :].norm(dim=1).numpy() == pytest.approx(length, rel=1e-4)

@@ -83,7 +83,9 @@ def find_groups(
 
     def beside(encodings: Tensor, length: float) -> Tensor:
         agreed = normalize((encodings * (reliability * weights).T[..., None]).sum(0))
-        return torch.cat([plain, length * agreed], 1)
+        # Where one view outweighs all others, what they share is only a poorer copy of it.
+        leading = weights.topk(min(2, len(weights))).values
+        return torch.cat([plain, length * leading[-1] / leading[0] * agreed], 1)
 
     space = plain if shared is None else beside(shared, _SHARED_LENGTH)
     sizes = np.array([len(graph.rows) for graph in graphs])

@@ -42,6 +42,16 @@ def test_confidence_is_halved_by_a_conflict_and_zero_without_views(toy_model):
     assert np.flatnonzero(toy_model.predict(X) == -1).tolist() == [5]
 
 
+def test_fit_assess_equals_fit_and_assess_in_one_pass(monkeypatch):
+    X, assess, sizes = damaged(blobs()), ToyModel.assess, []
+    monkeypatch.setattr(ToyModel, "assess", lambda self, ms: sizes.append(len(ms[0])) or assess(self, ms))
+    model = Toy()
+    found = model.fit_assess(X)
+    assert sizes.count(len(model.labels_)) == 1
+    for ours, expected in zip(found, model.assess(X), strict=True):
+        assert_array_equal(ours, expected)
+
+
 def test_training_sees_a_bounded_sample_and_all_rows_are_judged():
     X = blobs(300)
     for matrix in X:

@@ -48,5 +48,5 @@ def test_what_views_share_counts_as_far_as_the_second_view_does(monkeypatch, wei
     spaces, candidates = [], partition._candidates
     monkeypatch.setattr(partition, "_candidates", lambda *args: spaces.append(args[0]) or candidates(*args))
     find_groups(features, reliability, 4, 0, features, weights=torch.tensor(weights), learn_weights=False)
-    plain, joined = spaces
+    plain, joined = spaces[:2]
     assert joined[:, plain.shape[1] :].norm(dim=1).numpy() == pytest.approx(length, rel=1e-4)

@@ -16,6 +16,7 @@ import pandas as pd
 
 from viewmend import __version__
 from viewmend.cli.terminal import note, say, say_table
+from viewmend.data.assessment import Assessment
 from viewmend.data.views import Views
 from viewmend.io import scverse
 from viewmend.io.reading import read
@@ -87,9 +88,7 @@ class Job:
         else:
             from viewmend.report import summarize, write_report
 
-            issues = model.fit(views).find_issues(views, self.threshold)
-            found = model.labels_, model.confidence_, model.clean_proba_, model.embedding_
-            self._write_rows(model, views, results, issues, *found)
+            issues = self._write_rows(model, views, results, model.fit_assess(views))[1]
             summary = summarize(model, views, issues, self.threshold)
             results.summary |= summary.to_dict()
             if report:
@@ -100,19 +99,12 @@ class Job:
 
     def predict(self, model: "MultiViewClusterer", views: Views, results: Results) -> None:
         """Write all that a fitted model says about the samples."""
-        from viewmend.estimators.issues import issues_table, suspects
-        from viewmend.estimators.streaming import confidence_of, labels_of
         from viewmend.metrics import evaluate
 
         if self.scheduler:
             self._on_cluster(model, views, results, fit=False)
             return
-        found = model.assess(views)
-        labels = labels_of(found)
-        issues = issues_table([suspects(found, 0, self.threshold)], model.view_names_, views.sample_ids)
-        self._write_rows(
-            model, views, results, issues, labels, confidence_of(found), found.clean_proba, found.embedding
-        )
+        labels, issues = self._write_rows(model, views, results, model.assess(views))
         sizes, counts = pd.Series(labels).value_counts(), issues[["view", "issue"]].value_counts()
         results.summary |= self._tally(model, views, Counter(sizes.to_dict()), Counter(counts.to_dict()))
         if views.labels is not None and not pd.isna(views.labels).all():
@@ -121,19 +113,17 @@ class Job:
             results.summary["summary"].append(f"Against the given labels: {shown}.")
 
     def _write_rows(
-        self,
-        model: "MultiViewClusterer",
-        views: Views,
-        results: Results,
-        issues: pd.DataFrame,
-        labels: np.ndarray,
-        confidence: np.ndarray,
-        clean_proba: np.ndarray,
-        embedding: np.ndarray,
-    ) -> None:
+        self, model: "MultiViewClusterer", views: Views, results: Results, found: Assessment
+    ) -> tuple[np.ndarray, pd.DataFrame]:
+        """Write the results that have a row a sample; return the labels and the issues."""
+        from viewmend.estimators.issues import issues_table, suspects
+        from viewmend.estimators.streaming import confidence_of, labels_of
+
         self._progress("Writing the results.")
         ids, names = views.sample_ids, model.view_names_
-        results.write_labels(ids, names, labels, confidence, clean_proba)
+        labels, confidence = labels_of(found), confidence_of(found)
+        issues = issues_table([suspects(found, 0, self.threshold)], names, ids)
+        results.write_labels(ids, names, labels, confidence, found.clean_proba)
         results.write_issues(issues)
         if self.mend:
             mended, mask = model.mend(views, self.threshold, return_mask=True)
@@ -142,8 +132,9 @@ class Job:
         if self.annotate:
             target = results.path / self.row_outputs()[-1]
             scverse.annotate_file(
-                self.annotate, target, ids, labels, confidence, clean_proba, names, embedding
+                self.annotate, target, ids, labels, confidence, found.clean_proba, names, found.embedding
             )
+        return labels, issues
 
     def _on_cluster(self, model: "MultiViewClusterer", views: Views, results: Results, fit: bool) -> None:
         from viewmend.distributed import as_dask, connect, write_parquet

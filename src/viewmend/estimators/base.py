@@ -64,9 +64,19 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
     def _fit_sample(self, matrices: list[Matrix], setup: Setup) -> Fit:
         """Learn from at most `max_samples` samples, in memory, each of which has a view."""
 
-    @one_blas_thread()
     def fit(self, X: Any, y: object = None) -> Self:
         """Fit on a bounded sample of X, then judge all its rows. `y` is ignored."""
+        self._fit(X)
+        return self
+
+    def fit_assess(self, X: Any) -> Assessment:
+        """Fit, and return what `assess(X)` would, without a second pass over X."""
+        found = self._fit(X, *Assessment._fields)
+        return Assessment(*(found[field] for field in Assessment._fields))
+
+    @one_blas_thread()
+    def _fit(self, X: Any, *fields: str) -> dict[str, Any]:
+        """Fit, and collect these fields of `Assessment` beside those that become attributes."""
         n_clusters = parameters.check_n_clusters(self.n_clusters)
         max_samples = parameters.check_max_samples(self.max_samples)
         seed, device = parameters.draw_seed(self.random_state), resolve_device(self.device)
@@ -76,7 +86,7 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
         n_clusters = parameters.clusters_within(n_clusters, len(rows))
         fit = self._fit_sample(sample.matrices, Setup(views.names, n_clusters, kinds, seed, device))
 
-        found = collect(fit.model, views, (*_PER_SAMPLE, "unresolved"))
+        found = collect(fit.model, views, (*_PER_SAMPLE, "unresolved", *fields))
         mender = None
         if len(views.names) > 1:
             reusable = isinstance(found["missing"], np.ndarray)
@@ -92,7 +102,7 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
         self.embedding_ = found["embedding"]
         self.warm_labels_ = np.full(len(views), -1, dtype=np.int32)
         self.warm_labels_[rows] = fit.warm_labels
-        return self
+        return found
 
     def _adopt(
         self,

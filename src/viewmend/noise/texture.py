@@ -100,11 +100,11 @@ def examine(
         white[group] = line_up.is_piece_of(group, convicted, rest)
 
     near = [group for group in accepted if not far[group]]
-    if len(suspects) > 1 and (usual := line_up.pooled(near)):
+    if len(suspects) > 1 and (pooled := line_up.pooled(near)):
         for group in suspects:
             if ruined[group] or white[group]:
                 continue
-            width = line_up.textures[group].variance / max(usual.variance, 1e-12)
+            width = line_up.textures[group].variance / max(pooled.variance, 1e-12)
             if far[group] or width < 0.05:
                 batch = 0.4 < width < 2
                 odd[group] = not line_up.vouched_for(group, near, keeps_signal=True, may_be_batch=batch)

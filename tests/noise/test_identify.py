@@ -4,7 +4,9 @@ import torch
 from sklearn.metrics import roc_auc_score
 
 from viewmend.datasets import NOISE_KINDS, corrupt, make_views
+from viewmend.noise import identify as identification
 from viewmend.noise.identify import identify
+from viewmend.noise.suspicion import Look
 
 DENSE = make_views(600, 4, (40, 30, 20), separation=6, random_state=0)
 TEXT = make_views(600, 4, (1500, 1000, 800), sparse=True, random_state=0)
@@ -124,3 +126,21 @@ def test_a_stuck_reading_is_found_among_very_short_rows():
 def test_rescaled_text_is_found_although_its_features_are_unchanged():
     matrices, hit = corrupt(TEXT.matrices, 0.3, "gain", random_state=0)
     assert_found(soundness(matrices), hit)
+
+
+def test_rows_that_were_wrongly_suspected_return_to_the_front_end(monkeypatch):
+    suspect, matrix = identification.suspect, DENSE.matrices[0]
+    expected = screened([matrix]).verdict.features
+
+    def hasty(*args):
+        """Whenever all rows are trusted, condemn every group but the smallest."""
+        found, sizes = suspect(*args), args[1].sum(0)
+        if torch.equal(args[2], looks.setdefault("first", args[2])):
+            found.look[sizes > sizes[sizes > 20].min()] = Look.RUINED
+        return found
+
+    looks = {}
+    monkeypatch.setattr(identification, "suspect", hasty)
+    verdict = screened([matrix]).verdict
+    assert verdict.clean.min() > 0.5
+    assert torch.allclose(verdict.features, expected, atol=1e-4)

@@ -22,6 +22,7 @@ from viewmend.noise.texture import has_structure
 
 _ROUNDS = 3
 _SETTLED = 0.03  # the share of a view's rows that may change sides in the last round
+_REGAINED = 0.25  # the share of a view's sound rows that the last front end may have been fitted without
 _SHUFFLED = 1024
 
 
@@ -47,19 +48,31 @@ def identify(matrices: list[Matrix], kinds: list[str | None], seed: int, device:
     reading = which_reading(matrices, [found.readings for found in repeats])
     stuck = [np.append(found.odd, False)[which] for found, which in zip(repeats, reading.T, strict=True)]
     trusted = present & ~np.column_stack(stuck)
+
+    def hear(rows: np.ndarray) -> _Round:
+        return _Round(
+            FrontEnd.fit(matrices, rows, kinds, seed, device), matrices, present, rows, reading, seed
+        )
+
     tried = []
     for number in range(_ROUNDS):
         trusted = np.where(trusted.sum(0) >= 2, trusted, present)
-        front_end = FrontEnd.fit(matrices, trusted, kinds, seed, device)
-        hearing = _Round(front_end, matrices, present, trusted, reading, seed)
+        hearing = hear(trusted)
         screen, verdict = hearing.decide(repeats, first=not number)
         believed = (torch.maximum(verdict.look, verdict.clean) >= 0.5).cpu().numpy()
-        # Rows that pass although the front end was fitted without them are sound: going back would cycle.
         tried.append(trusted)
         settled = np.any([(believed != rows).sum(0) <= _SETTLED * rows.sum(0) for rows in tried], 0)
         if settled.all():
             break
         trusted = np.where(settled & (number > 0), trusted, believed)
+    # Rows that pass although the front end was fitted without them are sound. If they are many, it needs
+    # them, and they must not be suspected anew: that would cycle.
+    cleared = believed & ~tried[-1]
+    cleared &= cleared.sum(0) > _REGAINED * believed.sum(0)
+    if cleared.any():
+        trusted = tried[-1] | cleared
+        hearing = hear(trusted)
+        screen, verdict = hearing.decide(repeats, first=False, cleared=cleared)
     informative = [
         related or has_structure(matrix[np.flatnonzero(rows)[algebra.spaced(rows.sum(), 400)]])
         for related, matrix, rows in zip(
@@ -104,8 +117,13 @@ class _Round:
         itself = self.anchors.find(self.points)[self.drawn]
         self.shuffled = self.anchors.compare(self._at_random(self.points), itself)[0]
 
-    def decide(self, repeats: list[Repeats], first: bool) -> tuple[Screen, Verdict]:
-        """Propose groups within each view, and find each group's share of sound rows."""
+    def decide(
+        self, repeats: list[Repeats], first: bool, cleared: np.ndarray | None = None
+    ) -> tuple[Screen, Verdict]:
+        """Propose groups within each view, and find each group's share of sound rows.
+
+        A group that consists mostly of (n, V) `cleared` rows is not suspected for its look.
+        """
         free = (self.present > 0) & (self.reading < 0)
         groups = [
             LookGroups.fit(looks[rows], density[rows], self.seed)
@@ -123,6 +141,11 @@ class _Round:
             )
             for v, matrix in enumerate(self.matrices)
         ]
+        if cleared is not None:
+            for suspicion, rows in zip(
+                suspicions, algebra.tensor(cleared.T, self.points.device), strict=True
+            ):
+                suspicion.look[rows @ suspicion.member > suspicion.member.sum(0) / 2] = Look.USUAL
         screen.shares = [(suspicion.look == Look.USUAL).float() for suspicion in suspicions]
         for _ in range(2):
             look = screen.prior(members) * self.heard

@@ -68,3 +68,11 @@ def test_the_model_file_does_not_grow_with_the_samples(model, X, tmp_path):
     model.save(tmp_path / "few")
     type(model)(**model.get_params()).fit(more).save(tmp_path / "many")
     assert (tmp_path / "many").stat().st_size < 1.5 * (tmp_path / "few").stat().st_size
+
+
+@pytest.mark.parametrize("method", [ViewMend, AIRMVC, DealMVC])
+def test_a_hundred_clusters_in_wide_views(method):
+    views = datasets.make_views(1530, 102, (2000, 512, 48), separation=12, random_state=0)
+    assert (
+        viewmend.metrics.evaluate(views.labels, method(102, random_state=0).fit_predict(views))["acc"] > 0.9
+    )

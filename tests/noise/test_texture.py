@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from viewmend.datasets import make_views
-from viewmend.noise.texture import has_structure, texture
+from viewmend.noise.texture import examine, has_structure, texture
 
 
 def test_texture_matches_a_plain_loop():
@@ -25,3 +25,15 @@ def test_only_columns_that_go_together_have_structure(width):
     assert has_structure(rows)
     assert not has_structure(np.random.default_rng(0).permuted(rows, axis=0))
     assert not has_structure(np.ones_like(rows))
+
+
+@pytest.mark.parametrize(("lean_of_sound_rows", "condemned"), [(1, True), (-1, False)])
+def test_a_wide_group_is_a_cluster_only_if_its_samples_are_more_alike_than_any(lean_of_sound_rows, condemned):
+    rng, groups = np.random.default_rng(0), np.arange(400) % 2
+    matrix = make_views(400, 3, (40,), random_state=0).matrices[0]
+    matrix[groups == 1] = rng.normal(0, 10 * matrix.std(), (200, 40))
+    witness = rng.normal(size=(1, 400, 30))
+    witness[0, :, 0] += 3 * np.where(groups, 1, lean_of_sound_rows)
+    witness = torch.nn.functional.normalize(torch.from_numpy(witness).float(), dim=-1)
+    found = examine(matrix, groups, *np.zeros((2, 2), bool), witness, first=False)
+    assert found.ruined.tolist() == [False, condemned]

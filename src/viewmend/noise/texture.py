@@ -122,7 +122,8 @@ class _LineUp:
         rows = matrix[positions]
         self.sizes, self.width = sizes, matrix.shape[1]
         self.raw, self.witnesses = _most_used(rows), witnesses[:, positions]
-        self.rows = _comparable(self.raw)
+        self.rows, self.any_alike = _comparable(self.raw), _alike(witnesses)
+        self.alike = {group: _alike(witnesses[:, np.flatnonzero(groups == group)]) for group in chosen}
         self.filled = algebra.row_counts(rows, algebra.is_filled)
         self.members = {group: np.flatnonzero(groups[positions] == group) for group in chosen}
         self.textures = {group: texture(self.rows[rows]) for group, rows in self.members.items()}
@@ -196,7 +197,9 @@ class _LineUp:
         return bool(apart < 0.12 * spread) and not self._is_cluster(group, 0.03)
 
     def _is_cluster(self, group: int, likeness: float = 0.08) -> bool:
-        return _alike(self.witnesses[:, self.members[group]]) > likeness + 1 / len(self.members[group])
+        """Whether the other views find these samples alike, and more so than they find any samples."""
+        least = max(likeness, self.any_alike + likeness / 2) + 1 / len(self.members[group])
+        return self.alike[group] > least
 
     def vouched_for(
         self,

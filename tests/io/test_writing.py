@@ -39,6 +39,21 @@ def test_views_are_read_back_with_their_ids_and_columns(tmp_path):
     assert_array_equal(back["b"].toarray(), counts.toarray())
 
 
+@pytest.mark.parametrize("dtype", ["?", "i1", ">i8", "u8", "f2", "f4", ">f8", "g"])
+def test_a_view_of_any_type_is_written_exactly(tmp_path, dtype):
+    values = np.asfortranarray(np.random.default_rng(0).lognormal(size=(5, 3)).astype(dtype))
+    (path,) = write_views(Views([values]), tmp_path)
+    back = pd.read_csv(path, index_col="sample", float_precision="round_trip")
+    assert_array_equal(back.to_numpy().astype(dtype), values)
+
+
+def test_awkward_ids_stay_whole_beside_their_numbers(tmp_path):
+    ids = ["a,b", 'say "x"', "two\nlines", "x\ry", "null", "],[", "=1+1"]
+    (path,) = write_views(Views([np.tile([-1.5, np.nan], (7, 1))], sample_ids=ids), tmp_path)
+    with path.open(newline="", encoding="utf-8") as stream:
+        assert list(csv.reader(stream))[1:] == [[name, "-1.5", ""] for name in [*ids[:-1], "'=1+1"]]
+
+
 def test_a_view_name_cannot_leave_the_folder_or_replace_another_file(tmp_path):
     paths = write_views(Views([np.ones((2, 1))] * 3, ["../up", "RNA", "rna"]), tmp_path / "out")
     assert {path.parent for path in paths} == {tmp_path / "out"}

@@ -1,12 +1,15 @@
 """Write tables and views as files that spreadsheets show safely and `read` reads back."""
 
+import csv
 import re
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+import orjson
 import pandas as pd
 from scipy import sparse
 
@@ -19,22 +22,16 @@ _FORMULA_STARTS = frozenset("=+-@'\t\r\n ")
 
 def write_table(frame: pd.DataFrame, path: str | PathLike[str]) -> None:
     """Write a CSV file without the index. Text that a spreadsheet would run gets a leading apostrophe."""
-    _write_csv([frame], Path(path))
-
-
-def _write_csv(frames: Iterable[pd.DataFrame], path: Path) -> None:
-    with path.open("w", encoding="utf-8", newline="") as stream:
-        for number, frame in enumerate(frames):
-            safe, terminator = frame.copy(deep=False), "\n"
-            header = _escaped(frame.columns) if number == 0 else []
-            texts = [header]
-            for j, dtype in enumerate(frame.dtypes):
-                if dtype.kind not in "biufcmM":
-                    texts.append(_escaped(frame.iloc[:, j].to_numpy(object)))
-                    safe.isetitem(j, np.array(texts[-1], dtype=object))
-            if any("\r" in cell for cells in texts for cell in cells if type(cell) is str):
-                terminator = "\r\n"  # the csv module quotes only the characters that end its lines
-            safe.to_csv(stream, index=False, header=header or False, lineterminator=terminator)
+    safe, header, terminator = frame.copy(deep=False), _escaped(frame.columns), "\n"
+    texts = [header]
+    for j, dtype in enumerate(frame.dtypes):
+        if dtype.kind not in "biufcmM":
+            texts.append(_escaped(frame.iloc[:, j].to_numpy(object)))
+            safe.isetitem(j, np.array(texts[-1], dtype=object))
+    if any("\r" in cell for cells in texts for cell in cells if type(cell) is str):
+        terminator = "\r\n"  # the csv module quotes only the characters that end its lines
+    with Path(path).open("w", encoding="utf-8", newline="") as stream:
+        safe.to_csv(stream, index=False, header=header or False, lineterminator=terminator)
 
 
 def _escaped(cells: Iterable[Any]) -> list[Any]:
@@ -61,17 +58,24 @@ def write_views(views: Views, directory: str | PathLike[str]) -> list[Path]:
             _write_npz(matrix[:], ids, columns, paths[-1])
         else:
             paths.append(directory / f"{name}.csv")
-            header = columns or [f"x{j + 1}" for j in range(matrix.shape[1])]
-            _write_csv(
-                (_with_ids(matrix[rows], ids[rows], header) for rows in row_slices([matrix])), paths[-1]
-            )
+            _write_dense(matrix, ids, columns or [f"x{j + 1}" for j in range(matrix.shape[1])], paths[-1])
     return paths
 
 
-def _with_ids(values: np.ndarray, ids: np.ndarray, columns: list[str]) -> pd.DataFrame:
-    frame = pd.DataFrame(values.astype(np.uint8) if values.dtype == bool else values, columns=columns)
-    frame.insert(0, "sample", ids, allow_duplicates=True)
-    return frame
+def _write_dense(matrix: Any, ids: np.ndarray, columns: list[str], path: Path) -> None:
+    line = csv.writer(SimpleNamespace(write=lambda text: text.removesuffix("\r\n"))).writerow
+    with path.open("w", encoding="utf-8", newline="") as stream:
+        stream.write(line(_escaped(["sample", *columns])) + "\n")
+        for rows in row_slices([matrix]):
+            pairs = zip(_escaped(ids[rows].tolist()), _number_lines(matrix[rows]), strict=True)
+            stream.writelines(f"{line([sample, ''])}{numbers}\n" for sample, numbers in pairs)
+
+
+def _number_lines(values: np.ndarray) -> list[str]:
+    """Each row's shortest exact digits, with NaN left empty. orjson prints them far faster than pandas."""
+    native = np.dtype(f"{values.dtype.kind.replace('b', 'u')}{min(values.itemsize, 8)}")
+    text = orjson.dumps(np.ascontiguousarray(values, native), option=orjson.OPT_SERIALIZE_NUMPY)
+    return text[2:-2].replace(b"null", b"").decode().split("],[")
 
 
 def _write_npz(matrix: sparse.csr_array, ids: np.ndarray, columns: list[str] | None, path: Path) -> None:

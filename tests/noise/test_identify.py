@@ -144,3 +144,15 @@ def test_rows_that_were_wrongly_suspected_return_to_the_front_end(monkeypatch):
     verdict = screened([matrix]).verdict
     assert verdict.clean.min() > 0.5
     assert torch.allclose(verdict.features, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("seed", [5, 7])
+def test_a_dozen_garbage_rows_are_found_in_a_small_wide_view(seed):
+    views = make_views(150, 3, (200, 150), random_state=seed)
+    matrices, hit = corrupt(views.matrices, 0.15, random_state=seed)
+    assert_found(soundness(matrices), hit, 0.95)
+
+
+def test_much_noise_is_found_where_no_sample_has_it_in_both_views():
+    matrices, hit = corrupt(make_views(1500, 4, (60, 12), random_state=0).matrices, 0.6, random_state=0)
+    assert_found(soundness(matrices), hit, 0.95)

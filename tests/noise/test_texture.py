@@ -37,3 +37,14 @@ def test_a_wide_group_is_a_cluster_only_if_its_samples_are_more_alike_than_any(l
     witness = torch.nn.functional.normalize(torch.from_numpy(witness).float(), dim=-1)
     found = examine(matrix, groups, *np.zeros((2, 2), bool), witness, first=False)
     assert found.ruined.tolist() == [False, condemned]
+
+
+@pytest.mark.parametrize("whitened", [False, True])
+def test_independent_cells_are_noise_but_rows_that_were_whitened_together_are_not(whitened):
+    rng = np.random.default_rng(0)
+    cells = rng.normal(size=(100, 100))
+    rows = (10 * np.linalg.qr(cells)[0] if whitened else cells)[:80]
+    structured = 0.3 * rng.normal(size=(30, 4)) @ rng.normal(size=(4, 100))
+    groups, neither = np.repeat([0, 1], [30, 80]), np.zeros(2, bool)
+    found = examine(np.vstack([structured, rows]), groups, neither, neither, torch.zeros(0, 110, 1), False)
+    assert (found.white | found.ruined).tolist() == [False, not whitened]

@@ -22,7 +22,7 @@ from viewmend.noise.texture import has_structure
 
 _ROUNDS = 3
 _SETTLED = 0.03  # the share of a view's rows that may change sides in the last round
-_REGAINED = 0.25  # the share of a view's sound rows that the last front end may have been fitted without
+_REGAINED = 0.1  # the share of a view's sound rows that the last front end may have been fitted without
 _SHUFFLED = 1024
 
 

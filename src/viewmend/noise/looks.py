@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import torch
 from scipy.sparse.csgraph import connected_components
+from sklearn.cluster import kmeans_plusplus
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 from torch import Tensor
@@ -37,10 +38,7 @@ class LookGroups:
         """`looks` (n, N_LOOKS) come from the front end, and `density` (n,) from the anchors."""
         values = _traits(looks, density)[algebra.spaced(len(looks), _ROWS)].double().cpu().numpy()
         values = values if len(values) > 1 else np.zeros((2, values.shape[1]))
-        mixture = GaussianMixture(
-            int(np.clip(len(values) // 30, 1, _GROUPS)),
-            reg_covar=5e-3, tol=5e-3, max_iter=30, init_params="k-means++", random_state=seed,
-        )  # fmt: skip
+        mixture = _started(values, seed)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             mixture.fit(values)
         kept = mixture.weights_ * len(values) >= min(MIN_GROUP, mixture.weights_.max() * len(values))
@@ -54,6 +52,22 @@ class LookGroups:
         distances = ((_traits(looks, density) - self.means[:, None]) @ self.whitening).square().sum(2).T
         strange = torch.where(looks[:, SEEN] > -0.2, _STRANGE, -1e30)[:, None]
         return torch.cat([self.offsets - 0.5 * distances, strange], 1).softmax(1)
+
+
+def _started(values: np.ndarray, seed: int) -> GaussianMixture:
+    """A mixture whose parts start on spread-out rows, plus one on the most surprising and lonely rows.
+
+    Without that one, a wide part would swallow a few bad rows together with the view's fringe.
+    """
+    count = int(np.clip(len(values) // 30, 1, _GROUPS))
+    means = kmeans_plusplus(values, count, random_state=seed)[0]
+    *_, surprise, _, density = values.T
+    if count > 1:
+        means = np.vstack([means, values[np.argsort(surprise - density)[-MIN_GROUP:]].mean(0)])
+    return GaussianMixture(
+        len(means), means_init=means,
+        reg_covar=5e-3, tol=5e-3, max_iter=30, init_params="random_from_data", random_state=seed,
+    )  # fmt: skip
 
 
 def families(member: Tensor) -> np.ndarray:

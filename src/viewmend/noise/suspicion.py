@@ -112,7 +112,7 @@ def sound_shares(
     total = (expected @ member).clamp_min(1e-9)
     ratio = found @ member / total
     error = ((found[:, None] - ratio * expected[:, None]) * member).square().sum(0).sqrt() / total
-    margin = 1.5 * error + 2 / member.sum(0).clamp_min(1)
+    margin = 1.5 * error + 2 / (witnesses.amax(1) @ member).clamp_min(1)
     # Classes that this view merges agree poorly. But noise strikes at random, and they do not.
     of_family = (found @ family / (expected @ family).clamp_min(1e-9)).clamp(_CHANCE, 1)
     at_most = (ratio + margin) / of_family.where(_foretold(family, witnesses, points), 1)

@@ -16,6 +16,8 @@ _COLUMNS = 2048
 _SMALLEST_REFERENCE = 0.025
 _FEW_CELLS = 10  # rows of a wide view that fill fewer cells are too short to show structure
 _PIECE = 50
+_WHITE = 0.14  # columns that go together less than this are independent
+_WHITENED = -0.6  # rows this much less alike than chance were whitened together, and are not noise
 _NARROW = 5  # fewer columns than this can look independent by chance
 
 
@@ -86,12 +88,20 @@ def examine(
         for group in [group for group in suspects if group not in accepted]:
             drowned, wide = line_up.too_wide(group, accepted, first)
             noise = wide and line_up.surrounds(group, accepted)
+            # Much noise among the anchors can seem to agree, so it is set aside before it is heard.
+            drowned = drowned or (first and sizes[group] > 0.1 * sizes.sum())
             ruined[group], white[group] = noise and drowned, noise and not drowned
             accepted += [] if wide else [group]
 
-    plain = [group for group in accepted if _white(line_up.textures[group], sizes[group])]
+    everyone = line_up.pooled(accepted)
+    plain = [group for group in accepted if _white(line_up.textures[group], sizes[group], everyone)]
+    structured = [
+        group
+        for group in accepted
+        if group not in plain and line_up.textures[group].correlation > _WHITE + 6 / sizes[group]
+    ]
     for group in plain:
-        white[group] = line_up.lacks_structure(group, [other for other in accepted if other not in plain])
+        white[group] = line_up.lacks_structure(group, structured)
 
     # The mixture can split off a piece of the noise that is too small to convict by itself.
     convicted = [group for group in suspects if ruined[group] or white[group]]
@@ -148,7 +158,8 @@ class _LineUp:
         if rest.correlation < 0.25 and width < 1 + 30 / self.width:  # the core of one cloud is that tight
             return False, False
         drowned = (width > 4 and own.correlation < 1) or (width > 2.5 and own.correlation < 6 / size)
-        wide = drowned or (width > 1.9 and _white(own, size))
+        drowned = drowned and own.correlation > _WHITENED
+        wide = drowned or (width > 1.9 and _white(own, size, rest))
         return drowned, wide and not self.vouched_for(
             group, accepted, keeps_signal=drowned, may_be_cluster=not first
         )
@@ -227,9 +238,13 @@ def has_structure(rows: Matrix) -> bool:
     return rows.shape[0] > 1 and texture(_comparable(_most_used(rows))).correlation > 0.03 + 6 / rows.shape[0]
 
 
-def _white(own: Texture, size: int) -> bool:
-    """Whether there are rows enough to tell that the columns are independent."""
-    return max(own.correlation, 0) + 4 / size < 0.14
+def _white(own: Texture, size: int, beside: Texture | None = None) -> bool:
+    """Whether there are rows enough to tell that the columns are independent.
+
+    Fewer rows will do `beside` rows whose columns go together strongly.
+    """
+    most = max(beside.correlation / 11 if beside else 0, _WHITE)
+    return _WHITENED < own.correlation < _WHITE and max(own.correlation, 0) + 4 / size < most
 
 
 def _cosines(unit: Tensor) -> Tensor:

@@ -8,9 +8,11 @@ import torch
 from torch import Tensor
 
 from viewmend.grouping.graph import ViewGraph, information, retention
+from viewmend.metrics import evaluate
 
 NEAR_TIE = 1.03
-_CLEAN_CUT = 0.01  # a partition that cuts fewer of the fine graph's edges follows real gaps
+_ALIKE = 0.8  # the share of samples on which two partitions are much the same
+CLEAN_CUT = 0.01  # a partition that cuts fewer of the fine graph's edges follows real gaps
 
 
 class Candidate(NamedTuple):
@@ -53,10 +55,12 @@ def by_merit(candidates: list[Candidate]) -> list[np.ndarray]:
 def best_of(candidates: list[Candidate]) -> Candidate:
     """The highest merit, with two exceptions.
 
-    The first candidate is the plainest and swings least with the seed, so it wins a near tie. And merit
-    would slice a large group rather than keep a small one, so some is given up for following real gaps.
+    The first candidate is the plainest and swings least with the seed, so it wins a near tie with one that
+    is much the same. And merit would slice a large group rather than keep a small one, so some is given up
+    for following real gaps.
     """
-    first = candidates[0]._replace(merit=candidates[0].merit * NEAR_TIE)
-    best = max(first, *candidates, key=lambda candidate: candidate.merit)
-    clean = [candidate for candidate in candidates if candidate.cut < min(_CLEAN_CUT, 0.7 * best.cut)]
-    return max([best, *clean], key=lambda c: c.graph_merit * (min(c.cut, _CLEAN_CUT) + 0.001) ** -0.25)
+    first, best = candidates[0], max(candidates, key=lambda candidate: candidate.merit)
+    if first.merit * NEAR_TIE >= best.merit and evaluate(first.labels, best.labels)["acc"] > _ALIKE:
+        best = first
+    clean = [candidate for candidate in candidates if candidate.cut < min(CLEAN_CUT, 0.7 * best.cut)]
+    return max([best, *clean], key=lambda c: c.graph_merit * (min(c.cut, CLEAN_CUT) + 0.001) ** -0.25)

@@ -1,5 +1,3 @@
-from itertools import combinations
-
 import numpy as np
 import pytest
 import torch
@@ -8,15 +6,7 @@ from scipy.sparse.csgraph import laplacian
 from sklearn.datasets import make_blobs
 from sklearn.metrics import mutual_info_score
 
-from viewmend.grouping.graph import (
-    ViewGraph,
-    information,
-    merged,
-    modularity,
-    neighbours,
-    retention,
-    view_graphs,
-)
+from viewmend.grouping.graph import ViewGraph, information, modularity, neighbours, retention, view_graphs
 from viewmend.grouping.spectral import spectrum
 
 
@@ -53,19 +43,3 @@ def test_the_spectrum_is_that_of_the_normalised_laplacian(n, spread):
     assert_allclose(values, np.linalg.eigvalsh(matrix)[:5], atol=2e-3)
     assert_allclose(matrix @ vectors, vectors * values, atol=2e-3)
     assert_allclose(vectors.T @ vectors, np.eye(5), atol=1e-3)
-
-
-def test_merging_matches_a_plain_search_for_the_least_normalised_cut():
-    points = torch.from_numpy(make_blobs(90, centers=3, cluster_std=3, random_state=0)[0])
-    near = neighbours(points, 5)
-    edges = [(i, j) for i, row in enumerate(near) for j in row]
-    edges += [(j, i) for i, j in edges]
-
-    def normalised_cut(labels):
-        return sum(np.mean([labels[j] != c for i, j in edges if labels[i] == c]) for c in set(labels))
-
-    pieces = expected = torch.cdist(points, points[:7]).argmin(1).numpy()
-    while len(set(expected)) > 3:
-        joined = [np.where(expected == b, a, expected) for a, b in combinations(set(expected), 2)]
-        expected = min(joined, key=normalised_cut)
-    assert len(set(zip(merged(pieces, near, 3), expected, strict=True))) == 3

@@ -38,25 +38,6 @@ def view_graphs(features: Tensor, reliability: Tensor, count: int) -> list[ViewG
     return graphs
 
 
-def merged(labels: np.ndarray, near: np.ndarray, k: int) -> np.ndarray:
-    """Join clusters two at a time, as lowers the graph's normalised cut most, until k are left."""
-    labels = np.unique(labels, return_inverse=True)[1]
-    flows = ViewGraph(np.arange(len(labels)), near).flows(labels, labels.max() + 1)
-    while len(flows) > k:
-        sizes = flows.sum(1)
-        leaving = sizes - flows.diagonal()
-        together = (leaving[:, None] + leaving - 2 * flows) / (sizes[:, None] + sizes)
-        gains = np.add.outer(leaving / sizes, leaving / sizes) - together
-        np.fill_diagonal(gains, -1)
-        first, second = divmod(gains.argmax(), len(flows))
-        target = np.arange(len(flows))
-        target[second] = first
-        target = np.unique(target, return_inverse=True)[1]
-        joins = np.eye(len(flows) - 1)[target]
-        labels, flows = target[labels], joins.T @ flows @ joins
-    return labels
-
-
 def information(flows: np.ndarray) -> float:
     """The mutual information between the clusters at an edge's two ends."""
     sizes = flows.sum(1) + 1e-12

@@ -12,7 +12,7 @@ from viewmend.metrics import evaluate
 
 NEAR_TIE = 1.03
 _ALIKE = 0.8  # the share of samples on which two partitions are much the same
-CLEAN_CUT = 0.01  # a partition that cuts fewer of the fine graph's edges follows real gaps
+_CLEAN_CUT = 0.01  # a partition that cuts fewer of the fine graph's edges follows real gaps
 
 
 class Candidate(NamedTuple):
@@ -62,5 +62,5 @@ def best_of(candidates: list[Candidate]) -> Candidate:
     first, best = candidates[0], max(candidates, key=lambda candidate: candidate.merit)
     if first.merit * NEAR_TIE >= best.merit and evaluate(first.labels, best.labels)["acc"] > _ALIKE:
         best = first
-    clean = [candidate for candidate in candidates if candidate.cut < min(CLEAN_CUT, 0.7 * best.cut)]
-    return max([best, *clean], key=lambda c: c.graph_merit * (min(c.cut, CLEAN_CUT) + 0.001) ** -0.25)
+    clean = [candidate for candidate in candidates if candidate.cut < min(_CLEAN_CUT, 0.7 * best.cut)]
+    return max([best, *clean], key=lambda c: c.graph_merit * (min(c.cut, _CLEAN_CUT) + 0.001) ** -0.25)

@@ -11,9 +11,9 @@ from torch.nn.functional import normalize
 from viewmend.features.algebra import principal_axes
 from viewmend.features.sampling import thin
 from viewmend.grouping.count import choose_k
-from viewmend.grouping.graph import ViewGraph, information, merged, neighbours, view_graphs
+from viewmend.grouping.graph import ViewGraph, information, neighbours, view_graphs
 from viewmend.grouping.k_means import k_means
-from viewmend.grouping.merit import CLEAN_CUT, NEAR_TIE, Judge, best_of, by_merit
+from viewmend.grouping.merit import NEAR_TIE, Judge, best_of, by_merit
 from viewmend.grouping.spectral import spectral_labels, spectrum
 from viewmend.noise import neighbours as rows_of
 
@@ -21,7 +21,6 @@ _ROWS = 3000  # candidates are drawn on this many samples; the others follow the
 _WIDTH = 96
 _SHARED_LENGTH, _LAST_LENGTH = 0.5, 1.2  # of the learned encodings, beside features of length 1
 _REACH = 30
-_SPARE_PIECES = 16
 _SCARCE = 0.5  # of the fullest view's sound rows
 
 
@@ -114,10 +113,8 @@ def find_groups(
         space = beside(last, _LAST_LENGTH)
         scored += [judge.score(*draft) for draft in _candidates(space[rows], k, seed)[0]]
     ranked = by_merit(scored)
-    scored += [judge.score(_consensus(chosen, k, seed)) for chosen in (ranked, ranked[:4])]
-    if CLEAN_CUT / 10 < min(candidate.cut for candidate in scored) < 3 * CLEAN_CUT:
-        scored.append(judge.score(_along_gaps(fine, k, seed), factor=0))  # it can win only by a clean cut
-    best, plain_labels = best_of(scored), _extend(best_of(scored[:n_plain]).labels, plain, rows, k)
+    merged = [judge.score(_consensus(chosen, k, seed)) for chosen in (ranked, ranked[:4])]
+    best, plain_labels = best_of(scored + merged), _extend(best_of(scored[:n_plain]).labels, plain, rows, k)
     return Groups(_extend(best.labels, space, rows, k), k, k_scores, weights, plain_labels, best.cut)
 
 
@@ -161,12 +158,6 @@ def _candidates(points: Tensor, k: int, seed: int) -> tuple[list[tuple[np.ndarra
     fine = coarse[:, : max(coarse.shape[1] // 3, 5)]
     spectral = [spectral_labels(spectrum(near, k, seed)[1], seed) for near in (coarse, fine)]
     return [(k_means(points, k, seed, starts=10), 1), (spectral[0], 1), (spectral[1], 1 / NEAR_TIE)], fine
-
-
-def _along_gaps(fine: np.ndarray, k: int, seed: int) -> np.ndarray:
-    """Cut the graph into too many pieces and join them again: k eigenvectors can miss a small group."""
-    pieces = spectral_labels(spectrum(fine, k + min(2 * k, _SPARE_PIECES), seed)[1], seed, starts=2)
-    return merged(pieces, fine, k)
 
 
 def _votes(partitions: list[np.ndarray], k: int) -> Tensor:

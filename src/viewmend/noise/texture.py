@@ -96,9 +96,7 @@ def examine(
     everyone = line_up.pooled(accepted)
     plain = [group for group in accepted if _white(line_up.textures[group], sizes[group], everyone)]
     structured = [
-        group
-        for group in accepted
-        if group not in plain and line_up.textures[group].correlation > _WHITE + 6 / sizes[group]
+        group for group in accepted if line_up.textures[group].correlation > _WHITE + 6 / sizes[group]
     ]
     for group in plain:
         white[group] = line_up.lacks_structure(group, structured)
@@ -238,7 +236,7 @@ def has_structure(rows: Matrix) -> bool:
     return rows.shape[0] > 1 and texture(_comparable(_most_used(rows))).correlation > 0.03 + 6 / rows.shape[0]
 
 
-def _white(own: Texture, size: int, beside: Texture | None = None) -> bool:
+def _white(own: Texture, size: int, beside: Texture | None) -> bool:
     """Whether there are rows enough to tell that the columns are independent.
 
     Fewer rows will do `beside` rows whose columns go together strongly.

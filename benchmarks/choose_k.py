@@ -19,8 +19,8 @@ from sklearn.metrics import silhouette_score
 
 import viewmend
 from viewmend.bench.baselines import reduced
-from viewmend.grouping.graph import neighbours
-from viewmend.grouping.spectral import spectrum
+from viewmend.cluster.graph import neighbours
+from viewmend.cluster.spectral import spectrum
 
 NUMBERS = range(2, 21)
 

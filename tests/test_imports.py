@@ -11,10 +11,9 @@ PACKAGE = Path(viewmend.__file__).parent
 LAYERS = [
     {"errors"},
     {"data"},
-    {"features", "io", "metrics", "datasets"},
-    {"noise"},
-    {"grouping"},
-    {"nn"},
+    {"prepare", "io", "metrics", "datasets"},
+    {"detect"},
+    {"cluster", "mend"},
     {"training"},
     {"estimators"},
     {"report", "distributed"},

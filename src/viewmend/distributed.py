@@ -25,13 +25,13 @@ import pandas as pd
 from viewmend.data.blocks import dask_array, gather_blocks
 from viewmend.data.convert import Backed
 from viewmend.data.matrix import CHUNK_BYTES, LazyMatrix, Matrix, row_slices
+from viewmend.data.streaming import check_finite, confidence_of, labels_of
 from viewmend.data.views import Views
 from viewmend.errors import InputError, require
 from viewmend.estimators.base import MultiViewClusterer
 from viewmend.estimators.issues import issues_table, suspects
 from viewmend.estimators.loading import without_samples
 from viewmend.estimators.parameters import check_threshold
-from viewmend.estimators.streaming import check_finite, confidence_of, labels_of
 
 _CONNECT_SECONDS = 10
 _LOCAL = {

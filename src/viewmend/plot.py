@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from viewmend.errors import InputError
-from viewmend.report import figures, tables
+from viewmend.report import figures, findings
 
 __all__ = [
     "agreement",
@@ -36,15 +36,15 @@ def embedding(model: Any, color: str | ArrayLike = "cluster", ax: Axes | None = 
             or a class for each fitted sample.
     """
     if not isinstance(color, str):
-        return _draw(figures.embedding, ax, tables.map_table(_with_samples(model), color), "label")
+        return _draw(figures.embedding, ax, findings.map_table(_with_samples(model), color), "label")
     if color not in ("cluster", "reliability"):
         raise InputError(f'color must be "cluster", "reliability" or a class for each sample, not {color!r}.')
-    return _draw(figures.embedding, ax, tables.map_table(_with_samples(model)), color)
+    return _draw(figures.embedding, ax, findings.map_table(_with_samples(model)), color)
 
 
 def cluster_sizes(model: Any, ax: Axes | None = None) -> Axes:
     """Show the number of samples in each cluster."""
-    return _draw(figures.cluster_sizes, ax, tables.cluster_table(_with_samples(model)))
+    return _draw(figures.cluster_sizes, ax, findings.cluster_table(_with_samples(model)))
 
 
 def markers(model: Any, X: Any, cluster: int, top: int = 5, ax: Axes | None = None) -> Axes:
@@ -57,17 +57,17 @@ def markers(model: Any, X: Any, cluster: int, top: int = 5, ax: Axes | None = No
 
 def view_weights(model: Any, ax: Axes | None = None) -> Axes:
     """Show each view's weight in the clustering."""
-    return _draw(figures.view_weights, ax, tables.weight_table(_fitted(model)))
+    return _draw(figures.view_weights, ax, findings.weight_table(_fitted(model)))
 
 
 def bad_rows(model: Any, threshold: float = 0.5, ax: Axes | None = None) -> Axes:
     """Show each view's share of rows with a clean probability under `threshold`, missing rows apart."""
-    return _draw(figures.bad_rows, ax, tables.view_table(_with_samples(model), threshold))
+    return _draw(figures.bad_rows, ax, findings.view_table(_with_samples(model), threshold))
 
 
 def agreement(model: Any, X: Any, ax: Axes | None = None) -> Axes:
     """Show how often each view points to the same cluster as another, and as the final result."""
-    return _draw(figures.agreement, ax, tables.agreement_table(_fitted(model), X))
+    return _draw(figures.agreement, ax, findings.agreement_table(_fitted(model), X))
 
 
 def k_scores(model: Any, ax: Axes | None = None) -> Axes:
@@ -79,14 +79,14 @@ def k_scores(model: Any, ax: Axes | None = None) -> Axes:
 
 def training(model: Any, ax: Axes | None = None) -> Axes:
     """Show each loss term over training."""
-    if not (curves := tables.loss_curves(_fitted(model))):
+    if not (curves := findings.loss_curves(_fitted(model))):
         raise InputError("This fit took no training step, so it has no curves.")
     return _draw(figures.training, ax, curves)
 
 
 def confusion(model: Any, labels: ArrayLike, ax: Axes | None = None) -> Axes:
     """Count the fitted samples by their known class, given in `labels`, and their cluster."""
-    return _draw(figures.confusion, ax, tables.confusion_table(_with_samples(model), labels))
+    return _draw(figures.confusion, ax, findings.confusion_table(_with_samples(model), labels))
 
 
 def mended_images(

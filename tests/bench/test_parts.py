@@ -4,9 +4,9 @@ import pytest
 
 from viewmend.bench import figures, studies
 from viewmend.bench.baselines import JoinedKMeans
+from viewmend.bench.comparison import to_latex, to_markdown
 from viewmend.bench.methods import parse_method
 from viewmend.bench.runs import COLUMNS
-from viewmend.bench.tables import to_latex, to_markdown
 from viewmend.datasets import corrupt, make_views
 from viewmend.metrics import evaluate
 

@@ -5,7 +5,7 @@ from scipy import sparse
 
 from viewmend.data.convert import Backed
 from viewmend.data.matrix import absent, missing_rows, reindex_rows, row_slices, take_rows, to_dense
-from viewmend.data.patching import Patch, Patched, cast, patched
+from viewmend.mend.patching import Patch, Patched, cast, patched
 
 FORMS = pytest.mark.parametrize("form", [np.array, sparse.csr_array, Backed])
 NAN = np.nan

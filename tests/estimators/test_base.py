@@ -16,10 +16,10 @@ from sklearn.utils.estimator_checks import check_estimator
 from toy import NAMES, Toy, ToyModel, blobs, damaged, frames
 
 from viewmend import InputError, Views
+from viewmend.data import streaming
 from viewmend.data.limits import MAX_CLUSTERS
 from viewmend.data.matrix import CHUNK_ROWS, row_slices
-from viewmend.estimators import streaming
-from viewmend.features.front_end import KINDS
+from viewmend.prepare.front_end import KINDS
 
 
 def fit_and_spy(X, **params):

@@ -14,7 +14,7 @@ from toy import Toy, blobs, damaged, frames
 import viewmend
 from viewmend import InputError
 from viewmend.io.model_file import FORMAT_VERSION, checksum, read_model_file, write_model_file
-from viewmend.nn.blocks import ViewMLP
+from viewmend.training.networks.blocks import ViewMLP
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 CPU = torch.device("cpu")

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import torch
 
-from viewmend.nn.calibration import calibration_loss, pseudo_label_graph, similarity_graph
-from viewmend.nn.fusion import AdaptiveFusion
 from viewmend.training.dealmvc import Objective, dealmvc_terms, match_clusters
 from viewmend.training.loop import Monitor
+from viewmend.training.networks.calibration import calibration_loss, pseudo_label_graph, similarity_graph
+from viewmend.training.networks.fusion import AdaptiveFusion
 from viewmend.training.presets import DEALMVC_PRESETS, Stage
 from viewmend.training.trainer import Trainer
 

@@ -12,12 +12,12 @@ from rich.console import Console
 from rich.progress import track
 
 from viewmend.bench import figures, studies
+from viewmend.bench.comparison import to_latex, to_markdown
 from viewmend.bench.methods import BUILT_IN, Method, parse_method
 from viewmend.bench.record import Record
 from viewmend.bench.runs import Run, execute
 from viewmend.bench.sets import Files, Noise, fingerprint, load, noise_grid
 from viewmend.bench.snapshots import take_snapshots
-from viewmend.bench.tables import to_latex, to_markdown
 from viewmend.data.views import Views
 from viewmend.errors import InputError
 from viewmend.io.atomic import atomic_outputs, refuse_existing

@@ -9,9 +9,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from viewmend.bench.comparison import noise_labels
 from viewmend.bench.snapshots import Snapshots
 from viewmend.bench.studies import Point
-from viewmend.bench.tables import noise_labels
 
 _MARKERS = "os^Dv<>"
 

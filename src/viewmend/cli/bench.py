@@ -101,7 +101,7 @@ def _backend(scheduler: str | None) -> Iterator[None]:
 
 
 def _tell(results: "pd.DataFrame", output: Path) -> None:
-    from viewmend.bench.tables import tables
+    from viewmend.bench.comparison import tables
 
     for title, cells, _ in tables(results, overview=False):
         shown = cells.reset_index().filter(["Noise", "Method", "ACC", "NMI", "AUROC", "Seconds"])

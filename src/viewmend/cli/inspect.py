@@ -83,9 +83,9 @@ def _kinds(views: "Views", missing: "np.ndarray", seed: int) -> list[str]:
     """Each view's kind, judged on a sample as in a fit."""
     import numpy as np
 
-    from viewmend.estimators.streaming import check_finite
-    from viewmend.features.sampling import bounded_sample
-    from viewmend.noise.identify import recognise_kinds
+    from viewmend.data.streaming import check_finite
+    from viewmend.detect.identify import recognise_kinds
+    from viewmend.prepare.sampling import bounded_sample
 
     rows = (
         np.arange(len(views)) if len(views) <= _KIND_SAMPLES else bounded_sample(views, _KIND_SAMPLES, seed)

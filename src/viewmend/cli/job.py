@@ -116,8 +116,8 @@ class Job:
         self, model: "MultiViewClusterer", views: Views, results: Results, found: Assessment
     ) -> tuple[np.ndarray, pd.DataFrame]:
         """Write the results that have a row a sample; return the labels and the issues."""
+        from viewmend.data.streaming import confidence_of, labels_of
         from viewmend.estimators.issues import issues_table, suspects
-        from viewmend.estimators.streaming import confidence_of, labels_of
 
         self._progress("Writing the results.")
         ids, names = views.sample_ids, model.view_names_
@@ -152,8 +152,8 @@ class Job:
         self, model: "MultiViewClusterer", views: Views, sizes: Counter[int], issues: Counter[tuple[str, str]]
     ) -> dict[str, Any]:
         """The part of a fit's summary.json that needs only counts of labels and of (view, kind of issue)."""
+        from viewmend.report.findings import weight_table
         from viewmend.report.summary import count
-        from viewmend.report.tables import weight_table
 
         per_view = weight_table(model).to_dict("records")
         for row in per_view:

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from viewmend.data.containers import Table, is_one_table, is_view_list, match_rows, open_tables
 from viewmend.data.convert import is_a
 from viewmend.data.matching import match_columns, match_views, some
 from viewmend.data.matrix import Absent, Reindexed
 from viewmend.data.stored import stored
-from viewmend.data.tables import Table, is_one_table, is_view_list, match_rows, open_tables
 from viewmend.data.views import Views
 from viewmend.errors import InputError
 
@@ -41,7 +41,7 @@ class Arranged(NamedTuple):
     places: list[Place | None]
 
 
-@stored
+@stored("layout", 1, "names widths columns cut table_width table_columns")
 @dataclass(frozen=True)
 class Layout:
     """The views of a fit.

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from viewmend.data.tables import Table
+from viewmend.data.containers import Table
 from viewmend.data.views import default_names
 from viewmend.errors import InputError
 

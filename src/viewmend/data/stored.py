@@ -1,20 +1,47 @@
-"""The classes that a model file may hold. Loading builds these and nothing else."""
+"""The parts that a model file may hold. Loading builds these and nothing else."""
 
-from typing import TypeVar
+import dataclasses
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar, overload
 
 T = TypeVar("T", bound=type)
 
-STORED: dict[str, type] = {}
+
+class Part(NamedTuple):
+    """How a class is stored: under a kind and a version, with `fields` from stored name to attribute."""
+
+    cls: type
+    kind: str
+    version: int
+    fields: dict[str, str]
 
 
-def stored(cls: T) -> T:
-    """Register a dataclass, or a `torch.nn.Module` that `cls(**self.config)` rebuilds, by its name.
+PARTS: dict[str, Part] = {}
 
-    A dataclass's fields may be tensors, NumPy arrays, JSON values, other registered objects, and lists,
-    tuples or dicts of these. The name is part of the file format.
+
+@overload
+def stored(kind: T, /) -> T: ...
+
+
+@overload
+def stored(kind: str, version: int, names: str = "", /) -> Callable[[T], T]: ...
+
+
+def stored(kind: Any, version: int = 1, names: str = "", /) -> Any:
+    """Register a dataclass, or a `torch.nn.Module` that `cls(**self.config)` rebuilds.
+
+    `@stored("basis", 1, "centre directions")` gives the kind, the version and the stored name of each field
+    in order, so the class and its fields can be renamed freely. A bare `@stored` takes their present names.
+
+    A field may be a tensor, a NumPy array, a JSON value, another part, or a list, tuple or dict of these.
+    A constant that predictions depend on belongs in a field, so that a file keeps its own value.
     """
-    other = STORED.setdefault(cls.__name__, cls)
-    if other.__module__ != cls.__module__:
-        raise TypeError(f"{cls.__name__} is already registered by {other.__module__}.")
-    STORED[cls.__name__] = cls
-    return cls
+
+    def register(cls: T, kind: str) -> T:
+        fields = [f.name for f in dataclasses.fields(cls) if f.init] if dataclasses.is_dataclass(cls) else []
+        if kind in PARTS and PARTS[kind].cls.__module__ != cls.__module__:
+            raise TypeError(f"{kind} is already registered by {PARTS[kind].cls.__module__}.")
+        PARTS[kind] = Part(cls, kind, version, dict(zip(names.split() or fields, fields, strict=True)))
+        return cls
+
+    return register(kind, kind.__name__) if isinstance(kind, type) else lambda cls: register(cls, kind)

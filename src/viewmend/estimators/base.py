@@ -11,21 +11,22 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Cluster
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from viewmend.data.assessment import Assessment
+from viewmend.data.assessment import Assessment, Model
 from viewmend.data.layout import Arranged, Layout, arrange, arrange_first
 from viewmend.data.matrix import Matrix, missing_rows
+from viewmend.data.streaming import check_finite, collect, sound_rows
 from viewmend.data.views import Views
 from viewmend.errors import InputError
-from viewmend.estimators import issues, parameters, repair
-from viewmend.estimators.contract import Fit, Model, Setup
+from viewmend.estimators import issues, parameters
+from viewmend.estimators.contract import Fit, Setup
 from viewmend.estimators.markers import find_markers
 from viewmend.estimators.scoring import silhouette
-from viewmend.estimators.streaming import check_finite, collect, sound_rows
-from viewmend.features.front_end import FrontEnd
-from viewmend.features.sampling import bounded_sample
 from viewmend.io import scverse
 from viewmend.io.model_file import write_model_file
-from viewmend.noise.mending import Mender
+from viewmend.mend import repair
+from viewmend.mend.rebuilding import Mender
+from viewmend.prepare.front_end import FrontEnd
+from viewmend.prepare.sampling import bounded_sample
 from viewmend.training.device import one_blas_thread, resolve_device
 
 _PER_SAMPLE = ("labels", "confidence", "clean_proba", "missing", "embedding")

@@ -1,34 +1,11 @@
 """What passes between the estimators' base class and a method."""
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from viewmend.data.assessment import Assessment
-from viewmend.data.matrix import Matrix
-
-
-class Model(Protocol):
-    """A fitted method: a `@stored` dataclass that keeps no sample IDs and no copy of its training table."""
-
-    @property
-    def n_clusters(self) -> int: ...
-
-    @property
-    def kinds(self) -> list[str]:
-        """The kind that each view was treated as."""
-
-    @property
-    def view_weights(self) -> list[float]:
-        """One weight a view; they sum to 1."""
-
-    def assess(self, matrices: list[Matrix]) -> Assessment:
-        """Judge each sample from its own rows alone, without changing the matrices.
-
-        The matrices are in memory, in fit order and free of infinities. A sample may have no view, and
-        a view that was dense at fit may come sparse, or the reverse.
-        """
+from viewmend.data.assessment import Model
 
 
 class Setup(NamedTuple):

@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from viewmend.data.assessment import Assessment
+from viewmend.data.assessment import Assessment, Model
 from viewmend.data.blocks import gather_blocks, is_dask
+from viewmend.data.streaming import assess_chunk, chunks, labels_of
 from viewmend.data.views import Views
-from viewmend.estimators.contract import Model
-from viewmend.estimators.streaming import assess_chunk, chunks, labels_of
 
 ISSUES = ("stuck", "garbage", "conflict", "missing")
 _STUCK, _GARBAGE, _CONFLICT, _MISSING = range(len(ISSUES))

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from importlib import import_module
 from typing import Any
 
+from viewmend.data.streaming import assess_nothing
 from viewmend.errors import InputError
 from viewmend.estimators.base import MultiViewClusterer
-from viewmend.estimators.streaming import assess_nothing
 from viewmend.io.model_file import read_model_file, reporting_damage
 from viewmend.training.device import resolve_device
 

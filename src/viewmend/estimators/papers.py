@@ -14,21 +14,21 @@ from torch.nn.functional import normalize
 from viewmend.data.assessment import Assessment
 from viewmend.data.matrix import Matrix, missing_rows
 from viewmend.data.stored import stored
+from viewmend.detect.identify import identify
 from viewmend.errors import InputError
 from viewmend.estimators.contract import Setup
 from viewmend.estimators.parameters import check_switches
-from viewmend.features.front_end import FrontEnd
-from viewmend.features.min_max import MinMax
-from viewmend.nn.autoencoder import Backbone, view_mean
-from viewmend.nn.mixture import Identifier, spare_trusted
-from viewmend.nn.rectification import rectify
-from viewmend.noise.identify import identify
+from viewmend.prepare.front_end import FrontEnd
+from viewmend.prepare.min_max import MinMax
 from viewmend.training.loop import Monitor
+from viewmend.training.networks.autoencoder import Backbone, view_mean
+from viewmend.training.networks.mixture import Identifier, spare_trusted
+from viewmend.training.networks.rectification import rectify
 from viewmend.training.presets import Preset
 from viewmend.training.trainer import Trainer
 
 
-@stored
+@stored("paper_model", 1, "front_end gain backbone view_weights identifier rectified")
 @dataclass
 class PaperModel:
     """A fitted AIRMVC or DealMVC.

@@ -11,7 +11,7 @@ import pandas as pd
 from viewmend.data.limits import MAX_CLUSTERS, check_cluster_count
 from viewmend.data.matching import some
 from viewmend.errors import InputError
-from viewmend.features.front_end import KINDS
+from viewmend.prepare.front_end import KINDS
 
 
 def _is_whole(value: Any, least: int) -> bool:

@@ -5,7 +5,7 @@ import torch
 from sklearn.metrics import silhouette_score
 
 from viewmend.data.matrix import Matrix, missing_rows
-from viewmend.features.front_end import FrontEnd
+from viewmend.prepare.front_end import FrontEnd
 
 
 def silhouette(matrices: list[Matrix], labels: np.ndarray) -> float:

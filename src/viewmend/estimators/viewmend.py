@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 import torch
 
+from viewmend.cluster.partition import find_groups
 from viewmend.data.matrix import Matrix, missing_rows
+from viewmend.detect.identify import identify
+from viewmend.detect.screen import Screen
 from viewmend.errors import InputError
 from viewmend.estimators.base import MultiViewClusterer
 from viewmend.estimators.contract import Fit, Setup
 from viewmend.estimators.parameters import check_switches, per_view
 from viewmend.estimators.viewmend_model import ViewMendModel, judge
-from viewmend.features.front_end import FrontEnd
-from viewmend.grouping.partition import find_groups
-from viewmend.noise.identify import identify
-from viewmend.noise.screen import Screen
+from viewmend.prepare.front_end import FrontEnd
 from viewmend.training.loop import Callback, Monitor
 from viewmend.training.viewmend import ReliableTrainer
 

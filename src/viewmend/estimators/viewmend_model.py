@@ -9,14 +9,14 @@ from torch import Tensor
 from viewmend.data.assessment import Assessment
 from viewmend.data.matrix import Matrix, missing_rows
 from viewmend.data.stored import stored
-from viewmend.features.algebra import tensor
-from viewmend.features.front_end import FrontEnd
-from viewmend.nn.autoencoder import view_mean
-from viewmend.nn.reliable import Voter, pool, voices
-from viewmend.noise.screen import Screen, Verdict
+from viewmend.detect.screen import Screen, Verdict
+from viewmend.prepare.algebra import tensor
+from viewmend.prepare.front_end import FrontEnd
+from viewmend.training.networks.autoencoder import view_mean
+from viewmend.training.networks.reliable import Voter, pool, voices
 
 
-@stored
+@stored("viewmend_model", 1, "screen voter n_clusters view_weights used")
 @dataclass
 class ViewMendModel:
     """What `ViewMend` learned.

@@ -21,7 +21,7 @@ from safetensors import SafetensorError, safe_open
 from scipy import sparse
 
 from viewmend import __version__
-from viewmend.data.stored import STORED
+from viewmend.data.stored import PARTS
 from viewmend.errors import InputError
 from viewmend.io.atomic import atomic_file
 
@@ -110,7 +110,7 @@ def _encode(value: Any, tensors: Tensors) -> Any:
         return name
 
     value = value.item() if isinstance(value, np.generic) else value
-    if type(value) in STORED.values():
+    if any(type(value) is part.cls for part in PARTS.values()):
         if isinstance(value, torch.nn.Module):
             return {"module": each([type(value).__name__, value.config, _module_state(value)])}
         fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.init}
@@ -167,9 +167,10 @@ def _decode(node: Any, tensors: Tensors, device: torch.device) -> Any:
 
 
 def _registered(name: str, module: bool) -> type:
-    if name not in STORED or issubclass(STORED[name], torch.nn.Module) != module:
+    classes = {part.cls.__name__: part.cls for part in PARTS.values()}
+    if name not in classes or issubclass(classes[name], torch.nn.Module) != module:
         raise ValueError(f"it holds a {name!r}, which is unknown here (import a method of your own first)")
-    return STORED[name]
+    return classes[name]
 
 
 def _module_state(module: torch.nn.Module) -> Tensors:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.colors import LinearSegmentedColormap, to_hex
 
-from viewmend.report.tables import label_text
+from viewmend.report.findings import label_text
 
 BLUE, RED, GREY, INK = "#3b6fb6", "#c8412f", "#b4bac2", "#22272e"
 RELIABILITY = LinearSegmentedColormap.from_list("reliability", [RED, "#f0b95b", "#8db4dc"])

@@ -10,7 +10,7 @@ from viewmend import __version__
 from viewmend.data.views import Views
 from viewmend.estimators.markers import find_markers
 from viewmend.metrics import evaluate
-from viewmend.report import tables
+from viewmend.report import findings
 
 _MARKERS = 5
 _WORST_ISSUES = 6  # of each kind
@@ -155,29 +155,29 @@ def summarize(model: Any, views: Views, issues: pd.DataFrame, threshold: float =
     """
     labels = scores = confusion = agreement = None
     if views.labels is not None and pd.notna(views.labels).any():
-        labels = tables.as_classes(views.labels, model)
+        labels = findings.as_classes(views.labels, model)
         scores = evaluate(np.where(labels.isna(), np.nan, labels.codes), model.labels_)
-        confusion = tables.confusion_table(model, labels)
+        confusion = findings.confusion_table(model, labels)
     if len(views.names) > 1 and model.n_clusters_ > 1:
         rows = np.random.default_rng(0).choice(len(views), min(len(views), _AGREEMENT_SAMPLES), replace=False)
-        agreement = tables.agreement_table(model, views[np.sort(rows)])
+        agreement = findings.agreement_table(model, views[np.sort(rows)])
     worst = issues.groupby("issue", observed=True).head(_WORST_ISSUES)
     sound = model.clean_proba_ >= threshold
-    points = tables.map_table(model, labels)
+    points = findings.map_table(model, labels)
     points["sample"] = points.index if views.sample_ids is None else views.sample_ids[points.index]
     return Summary(
         method=type(model).__name__,
         n_samples=len(views),
         threshold=threshold,
-        clusters=tables.cluster_table(model),
-        views=tables.view_table(model, threshold).assign(columns=views.widths),
+        clusters=findings.cluster_table(model),
+        views=findings.view_table(model, threshold).assign(columns=views.widths),
         markers=find_markers(views, model.labels_, sound & ~model.missing_, _MARKERS),
         agreement=agreement,
         n_flagged=int((~sound & ~model.missing_).any(axis=1).sum()),
         issue_counts={str(kind): int(n) for kind, n in issues["issue"].value_counts().items() if n},
         worst_issues=worst[worst["issue"] != "missing"],
         k_scores={int(k): float(score) for k, score in sorted(model.k_scores_.items())},
-        curves=tables.loss_curves(model),
+        curves=findings.loss_curves(model),
         scores=scores,
         confusion=confusion,
         points=points,

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from viewmend.nn.calibration import similarity_graph
-from viewmend.nn.mixture import Identifier
-from viewmend.nn.rectification import gated_contrast_loss, rectification_loss, rectify
+from viewmend.training.networks.calibration import similarity_graph
+from viewmend.training.networks.mixture import Identifier
+from viewmend.training.networks.rectification import gated_contrast_loss, rectification_loss, rectify
 from viewmend.training.trainer import Batch, Trainer
 
 MIN_REFIT_STEPS = 20  # the mixtures are refitted every epoch, but no more often than this

@@ -7,10 +7,15 @@ from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from viewmend.grouping.k_means import k_means
-from viewmend.nn.autoencoder import view_mean
-from viewmend.nn.calibration import calibration_loss, consistency_loss, pseudo_label_graph, similarity_graph
-from viewmend.nn.fusion import AdaptiveFusion, fuse
+from viewmend.cluster.k_means import k_means
+from viewmend.training.networks.autoencoder import view_mean
+from viewmend.training.networks.calibration import (
+    calibration_loss,
+    consistency_loss,
+    pseudo_label_graph,
+    similarity_graph,
+)
+from viewmend.training.networks.fusion import AdaptiveFusion, fuse
 from viewmend.training.trainer import Batch, Trainer
 
 

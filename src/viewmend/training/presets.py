@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from viewmend.data.stored import stored
 
 
-@stored
+@stored("stage", 1, "epochs lr batch_size min_steps max_steps")
 @dataclass(frozen=True)
 class Stage:
     """A stage's length in epochs, held between two numbers of steps. A `batch_size` of None is all rows."""
@@ -17,7 +17,12 @@ class Stage:
     max_steps: int | None = None
 
 
-@stored
+@stored(
+    "preset",
+    1,
+    "widths decoder_widths pretrain warm train tune "
+    "min_max screen gain input_noise align temperature bf16 fused",
+)
 @dataclass(frozen=True)
 class Preset:
     """Everything about a method that its equations leave open.

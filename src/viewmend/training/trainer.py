@@ -8,12 +8,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize, one_hot
 
-from viewmend.grouping.partition import Groups, find_groups
-from viewmend.nn.autoencoder import Backbone, reconstruction_loss, soft_cross_entropy, view_mean
-from viewmend.nn.blocks import ViewMLP
-from viewmend.nn.reliable import contrast_loss
+from viewmend.cluster.partition import Groups, find_groups
 from viewmend.training.device import autocast
 from viewmend.training.loop import Loss, Monitor, Schedule, train
+from viewmend.training.networks.autoencoder import (
+    Backbone,
+    reconstruction_loss,
+    soft_cross_entropy,
+    view_mean,
+)
+from viewmend.training.networks.blocks import ViewMLP
+from viewmend.training.networks.reliable import contrast_loss
 from viewmend.training.presets import Preset, Stage
 
 MAX_PAIRS = 6  # pairs of views in one step; of more, each step draws this many

@@ -4,11 +4,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from viewmend.grouping.partition import Groups
-from viewmend.nn.autoencoder import soft_cross_entropy, view_mean
-from viewmend.nn.blocks import ViewMLP
-from viewmend.nn.calibration import pseudo_label_graph
-from viewmend.nn.reliable import (
+from viewmend.cluster.partition import Groups
+from viewmend.detect.agreement import Predictions
+from viewmend.training.loop import Loss, Monitor, Schedule, train
+from viewmend.training.networks.autoencoder import soft_cross_entropy, view_mean
+from viewmend.training.networks.blocks import ViewMLP
+from viewmend.training.networks.calibration import pseudo_label_graph
+from viewmend.training.networks.reliable import (
     Voter,
     contrast_loss,
     discriminant,
@@ -18,8 +20,6 @@ from viewmend.nn.reliable import (
     voices,
     vote,
 )
-from viewmend.noise.agreement import Predictions
-from viewmend.training.loop import Loss, Monitor, Schedule, train
 
 _SHARED_WIDTH = 32
 _HIDDEN = 128

@@ -1,0 +1,1 @@
+"""Fill gaps, rebuild bad rows and put the results into a copy of the input."""

@@ -1,0 +1,104 @@
+"""From raw views to features of one width and unit length."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from viewmend.data.matrix import Matrix, missing_rows
+from viewmend.data.stored import stored
+from viewmend.prepare import algebra
+from viewmend.prepare.kinds import KINDS
+from viewmend.prepare.reducer import N_LOOKS, WIDTH, Reducer
+
+__all__ = ["KINDS", "FrontEnd"]
+
+_LINK_ROUNDS = 3
+_OWN_SHARE = 0.5  # of a sample's own content in each round
+
+
+@stored("front_end", 1, "reducers")
+@dataclass
+class FrontEnd:
+    """A reducer a view, fitted on trusted rows only."""
+
+    reducers: list[Reducer]
+
+    @classmethod
+    def fit(
+        cls,
+        matrices: list[Matrix],
+        trusted: np.ndarray,
+        kinds: list[str | None],
+        seed: int,
+        device: torch.device,
+    ) -> Self:
+        """Fit on the rows that `trusted` (n, V) marks; a kind of None is recognised from them."""
+        generator = torch.Generator(device).manual_seed(seed)
+        chosen = [
+            matrix if rows.all() else matrix[rows] for matrix, rows in zip(matrices, trusted.T, strict=True)
+        ]
+        front_end = cls(
+            [Reducer.fit(rows, kind, generator) for rows, kind in zip(chosen, kinds, strict=True)]
+        )
+        if "links" in front_end.kinds:
+            front_end._smooth_over_links(matrices, trusted, generator)
+        return front_end
+
+    def _smooth_over_links(
+        self, matrices: list[Matrix], trusted: np.ndarray, generator: torch.Generator
+    ) -> None:
+        """Describe each link by the samples that have it: a few links a row say too little alone."""
+        features = self.transform(matrices)[..., :-1] * algebra.tensor(trusted.T, generator.device)[..., None]
+        content = torch.tensor(
+            [1.0 if kind != "links" else 0.0 for kind in self.kinds], device=features.device
+        )
+        if not content.any():
+            return
+        joined = (features * content[:, None, None]).transpose(0, 1).flatten(1)
+        joined = joined @ algebra.principal_axes(joined.T @ joined)[1][:, : WIDTH - 1].float()
+        views = [view for view, kind in enumerate(self.kinds) if kind == "links"]
+        links = [self.reducers[view].scaler.apply(matrices[view]) for view in views]
+        links = [
+            algebra.scale_rows(algebra.without_nan(matrix), trusted[:, view].astype(np.float32))
+            for view, matrix in zip(views, links, strict=True)
+        ]
+        described = normalize(joined)
+        for _ in range(_LINK_ROUNDS):
+            heard = _OWN_SHARE * normalize(joined)
+            for view, matrix in zip(views, links, strict=True):
+                uses = algebra.column_counts(matrix)
+                share = algebra.tensor((uses > 1) / np.maximum(uses, 1), joined.device)
+                means = self.reducers[view].link_means = algebra.times(matrix.T, described) * share[:, None]
+                heard += normalize(algebra.times(matrix, means))
+            described = normalize(heard - heard.mean(0))
+
+    @property
+    def kinds(self) -> list[str]:
+        return [reducer.scaler.kind for reducer in self.reducers]
+
+    @property
+    def device(self) -> torch.device:
+        return self.reducers[0].variances.device
+
+    def transform(self, matrices: list[Matrix]) -> Tensor:
+        """(V, n, WIDTH) rows of unit length; zero where a row is missing or says nothing."""
+        return self.describe(matrices)[0]
+
+    def describe(self, matrices: list[Matrix]) -> tuple[Tensor, Tensor]:
+        """The features, and each row's looks (V, n, N_LOOKS); see `Reducer.describe`."""
+        shape, device = (len(matrices), matrices[0].shape[0]), self.device
+        features, looks = (
+            torch.zeros(*shape, WIDTH, device=device),
+            torch.zeros(*shape, N_LOOKS, device=device),
+        )
+        for view, (reducer, matrix) in enumerate(zip(self.reducers, matrices, strict=True)):
+            present = ~missing_rows(matrix)
+            if present.all():
+                features[view], looks[view] = reducer.describe(matrix)
+            elif present.any():
+                features[view, present], looks[view, present] = reducer.describe(matrix[present])
+        return features, looks

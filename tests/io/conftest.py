@@ -19,4 +19,4 @@ def always_lazy(monkeypatch):
     """Treat every matrix as large, and read it in many small pieces."""
     monkeypatch.setattr("viewmend.io.lazy.LAZY_BYTES", 0)
     monkeypatch.setattr("viewmend.io.lazy.CHUNK_BYTES", 200)
-    monkeypatch.setattr("viewmend.io.parquet.CHUNK_BYTES", 200)
+    monkeypatch.setattr("viewmend.io.formats.parquet.CHUNK_BYTES", 200)

@@ -221,5 +221,5 @@ def test_a_column_name_on_two_lines(write):
 
 
 def test_the_encoding_is_found_however_late_it_shows(write, monkeypatch):
-    monkeypatch.setattr("viewmend.io.delimited._SAMPLE_BYTES", 16)
+    monkeypatch.setattr("viewmend.io.formats.delimited._SAMPLE_BYTES", 16)
     assert read(write("a.csv", "id,x\n" + "a" * 90 + ",1\nZoë,2\n", "cp1252")).sample_ids[1] == "Zoë"

@@ -126,7 +126,7 @@ def test_other_unreadable_paths(tmp_path, write):
 
 
 def test_the_readers_load_neither_torch_nor_scikit_learn():
-    modules = {f"viewmend.io.{reader.split('.')[0]}" for reader in READERS.values()}
+    modules = {f"viewmend.io.formats.{reader.split('.')[0]}" for reader in READERS.values()}
     code = f"import sys, viewmend.io.reading, {', '.join(modules)}; "
     code += "print({'torch', 'sklearn'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

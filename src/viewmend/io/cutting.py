@@ -11,7 +11,7 @@ from viewmend.data.matrix import ColumnSubset, in_memory
 from viewmend.errors import InputError
 from viewmend.io.contents import Block, Contents, matching
 from viewmend.io.options import EVERY_VIEW, Options, hint, listing, switch
-from viewmend.io.roles import column_names
+from viewmend.io.tables.roles import column_names
 
 
 def take_columns(block: Block, positions: Sequence[int] | np.ndarray, name: str) -> Block:

@@ -8,8 +8,8 @@ import pandas as pd
 
 from viewmend.errors import InputError
 from viewmend.io.contents import Contents, as_ids, matching
-from viewmend.io.layout import Cells
 from viewmend.io.options import hint, listing
+from viewmend.io.tables.header import Cells
 from viewmend.io.vocabulary import ID_NAME, LABEL_VARIABLE, MISSING, NUMBER, ROW_INDEX_NAME
 
 

@@ -10,7 +10,7 @@ from viewmend.errors import InputError
 from viewmend.io.contents import Block, Contents, as_ids
 from viewmend.io.labels import take_labels
 from viewmend.io.options import NONE, hint, listing
-from viewmend.io.roles import is_counter
+from viewmend.io.tables.roles import is_counter
 from viewmend.io.vocabulary import NUMBERED_NAME
 
 

@@ -20,7 +20,7 @@ from viewmend.io.labels import label_grid, match_labels, tidy_labels
 from viewmend.io.lazy import blaming
 from viewmend.io.matching import match_samples
 from viewmend.io.options import ALL, NONE, Options, as_list, as_pairs, hint, listing
-from viewmend.io.orientation import orient
+from viewmend.io.tables.orientation import orient
 
 Strings = str | Sequence[str]
 

@@ -15,11 +15,11 @@ from scipy.io.matlab import matfile_version, whosmat
 from viewmend.data.limits import check_declared_bytes
 from viewmend.errors import InputError
 from viewmend.io.contents import Contents
+from viewmend.io.formats.stores import arrays_in
 from viewmend.io.lazy import checked
 from viewmend.io.options import Options
-from viewmend.io.stores import arrays_in
-from viewmend.io.variable import flatten, in_name_order
-from viewmend.io.variables import add_variables
+from viewmend.io.variables.adding import add_variables
+from viewmend.io.variables.variable import flatten, in_name_order
 
 _HEADER_BYTES = 128
 _MATRIX, _COMPRESSED = 14, 15

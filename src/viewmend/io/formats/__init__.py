@@ -47,7 +47,7 @@ def find_reader(path: Path, readers: dict[tuple[str, ...], str]) -> Callable[...
     for suffixes, reader in readers.items():
         if suffix in suffixes:
             module, function = reader.split(".")
-            return getattr(import_module(f"viewmend.io.{module}"), function)
+            return getattr(import_module(f"viewmend.io.formats.{module}"), function)
     known = " ".join(suffix for suffixes in readers for suffix in suffixes if suffix)
     raise InputError(f"{path} is of a type that cannot be read here. These can: {known}")
 

@@ -15,13 +15,13 @@ from scipy import sparse
 from viewmend.data.limits import check_declared_bytes
 from viewmend.errors import InputError
 from viewmend.io.contents import Block, Contents, as_ids, stem
-from viewmend.io.layout import Cells
+from viewmend.io.formats.single_cell import add_cell_ranger, add_scverse, cell_ranger_group, is_scverse
+from viewmend.io.formats.stores import arrays_in, open_node, read_matrix, refuse_pickles
 from viewmend.io.lazy import checked, dense_matrix
 from viewmend.io.options import Options
-from viewmend.io.single_cell import add_cell_ranger, add_scverse, cell_ranger_group, is_scverse
-from viewmend.io.stores import arrays_in, open_node, read_matrix, refuse_pickles
-from viewmend.io.variable import flatten, in_name_order
-from viewmend.io.variables import add_variables
+from viewmend.io.tables.header import Cells
+from viewmend.io.variables.adding import add_variables
+from viewmend.io.variables.variable import flatten, in_name_order
 
 
 def read_npy(path: Path, options: Options, contents: Contents) -> None:

@@ -20,7 +20,7 @@ Cells = list[list[str]]
 
 
 @dataclass(frozen=True)
-class Layout:
+class Header:
     """Where a table's data starts, what its columns are called and how its numbers are written."""
 
     start: int
@@ -28,16 +28,16 @@ class Layout:
     decimal: str
 
 
-def find_layout(
+def find_header(
     rows: Cells, source: str, options: Options, contents: Contents, delimiter: str = ""
-) -> Layout:
+) -> Header:
     """Read the layout from the first rows, whose cells are text without outer spaces."""
     missing = MISSING.union(options.missing_values)
     probed = {i: row[:PROBED_COLUMNS] for i, row in enumerate(rows) if i >= (options.skip_rows or 0)}
     filled = {i: row for i, row in probed.items() if any(row)}
     if not filled:
         raise InputError(f"{source} is empty.")
-    header, start = _find_header(filled, missing, options)
+    header, start = _header_row(filled, missing, options)
     top = start if header is None else header
     if options.skip_rows is None and top > min(filled):
         contents.note(source, f"skipped {top} row(s) above the table; override with {hint('skip_rows')}.")
@@ -57,7 +57,7 @@ def find_layout(
         j for j, name in enumerate((names or [])[:PROBED_COLUMNS]) if name and not ID_NAME.fullmatch(name)
     ]
     cells = [row[j] for row in body for j in measured or range(PROBED_COLUMNS) if j < len(row)]
-    return Layout(start, names, _decimal_mark(cells, source, options, contents, delimiter))
+    return Header(start, names, _decimal_mark(cells, source, options, contents, delimiter))
 
 
 def numeric_columns(rows: Cells) -> list[int]:
@@ -70,7 +70,7 @@ def numeric_columns(rows: Cells) -> list[int]:
     return sorted(j for j, vote in votes.items() if vote >= 0)
 
 
-def _find_header(
+def _header_row(
     rows: dict[int, list[str]], missing: frozenset[str], options: Options
 ) -> tuple[int | None, int]:
     """The header's row, if there is one, and the row that the data starts from."""

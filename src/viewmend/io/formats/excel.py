@@ -12,9 +12,9 @@ import pandas as pd
 from viewmend.data.limits import check_declared_bytes
 from viewmend.errors import InputError, require
 from viewmend.io.contents import Contents, as_ids, matching, stem
-from viewmend.io.layout import Cells, find_layout, numeric_columns
 from viewmend.io.options import Options, hint, listing
-from viewmend.io.tables import Table, add_table
+from viewmend.io.tables.header import Cells, find_header, numeric_columns
+from viewmend.io.tables.parsed import ParsedTable, add_table
 
 _HEAD_ROWS = 200
 _CELL_BYTES = 64
@@ -45,12 +45,12 @@ def read_excel(path: Path, options: Options, contents: Contents) -> None:
         )
     for name in views + labelled:
         source = f"{path}, sheet {name!r}" if len(names) > 1 else str(path)
-        layout = find_layout(heads[name], source, options, contents)
+        layout = find_header(heads[name], source, options, contents)
         frame = pd.DataFrame(sheets[name][layout.start :], dtype=object)
         frame = frame.mask(frame == "").infer_objects()
         alone = len(views) == 1 and not options.variables
         add_table(
-            Table(stem(path) if alone else name, source, frame, layout.names, layout.decimal),
+            ParsedTable(stem(path) if alone else name, source, frame, layout.names, layout.decimal),
             options,
             contents,
         )

@@ -16,10 +16,10 @@ from charset_normalizer import from_bytes
 
 from viewmend.errors import InputError
 from viewmend.io.contents import Contents, open_file, stem, uncompressed
-from viewmend.io.layout import PROBED_COLUMNS, Cells, find_layout
 from viewmend.io.options import Options, hint
-from viewmend.io.roles import reserved_columns
-from viewmend.io.tables import Table, add_table
+from viewmend.io.tables.header import PROBED_COLUMNS, Cells, find_header
+from viewmend.io.tables.parsed import ParsedTable, add_table
+from viewmend.io.tables.roles import reserved_columns
 from viewmend.io.vocabulary import MISSING, NUMBER
 
 _ENCODINGS = ["utf_16", "utf_8", "cp1252"]
@@ -129,7 +129,7 @@ def read_delimited(path: Path, options: Options, contents: Contents) -> None:
     """Add a text file's table."""
     text, head = sniff(path, options, contents)
     rows = list(text.split(head))
-    layout = find_layout(rows, str(path), options, contents, text.delimiter)
+    layout = find_header(rows, str(path), options, contents, text.delimiter)
     body = rows[layout.start :]
     width = max(map(len, [layout.names or [], *body]))
     for number, row in enumerate(body if layout.names else [], layout.start + 1):
@@ -159,7 +159,7 @@ def read_delimited(path: Path, options: Options, contents: Contents) -> None:
     needed = next(j + 1 for j in reversed(range(width)) if any(any(row[j : j + 1]) for row in body))
     if (frame[needed - 1].isna() | (frame[needed - 1] == " ")).any():
         _refuse_short_lines(text, layout.start, needed)
-    add_table(Table(stem(path), str(path), frame, layout.names, layout.decimal), options, contents)
+    add_table(ParsedTable(stem(path), str(path), frame, layout.names, layout.decimal), options, contents)
 
 
 def _text_columns(names: list[str] | None, body: Cells, options: Options) -> list[int]:

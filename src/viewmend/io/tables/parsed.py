@@ -11,12 +11,12 @@ from viewmend.data.limits import check_column_count
 from viewmend.errors import InputError
 from viewmend.io.contents import Block, Contents, as_ids
 from viewmend.io.options import Options, hint
-from viewmend.io.roles import assign_roles, column_names
+from viewmend.io.tables.roles import assign_roles, column_names
 from viewmend.io.vocabulary import FORMULA, MISSING, NUMBER, TOTAL_NAME
 
 
 @dataclass
-class Table:
+class ParsedTable:
     """A frame whose columns are labelled by position, with the header's names if there was a header."""
 
     name: str
@@ -28,7 +28,7 @@ class Table:
     """Makes a lazy matrix of the given columns, where `frame` leaves the plainly numeric ones out."""
 
 
-def add_table(table: Table, options: Options, contents: Contents) -> None:
+def add_table(table: ParsedTable, options: Options, contents: Contents) -> None:
     """Add a table's block. Its frame is used up."""
     frame, source = table.frame, table.source
     names = _unescaped(column_names(table.names, frame.shape[1]))
@@ -74,7 +74,7 @@ def _unescaped(texts: Any) -> list[str]:
 
 
 def _parse_numbers(
-    column: pd.Series, table: Table, name: str, place: Callable[[int, int], str], options: Options
+    column: pd.Series, table: ParsedTable, name: str, place: Callable[[int, int], str], options: Options
 ) -> np.ndarray:
     """A feature column that the parser left as text or as mixed values."""
     cells = column.astype(object).where(column.notna(), np.nan)

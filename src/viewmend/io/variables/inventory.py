@@ -5,7 +5,7 @@ from pathlib import Path
 from viewmend.errors import InputError
 from viewmend.io.contents import Contents, natural_key, stem
 from viewmend.io.options import NONE, Options, as_list, hint, listing
-from viewmend.io.variable import Variable
+from viewmend.io.variables.variable import Variable
 from viewmend.io.vocabulary import ID_NAME, SPLIT_NAME, VIEWS_VARIABLE
 
 

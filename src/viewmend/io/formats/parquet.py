@@ -11,11 +11,11 @@ from viewmend.data.limits import check_column_count, check_declared_bytes
 from viewmend.data.matrix import CHUNK_BYTES
 from viewmend.errors import InputError, require
 from viewmend.io.contents import Contents, as_ids, natural_key, stem
-from viewmend.io.layout import Cells
 from viewmend.io.lazy import FileMatrix, stays_on_disk
 from viewmend.io.options import Options
-from viewmend.io.roles import reserved_columns
-from viewmend.io.tables import Table, add_table
+from viewmend.io.tables.header import Cells
+from viewmend.io.tables.parsed import ParsedTable, add_table
+from viewmend.io.tables.roles import reserved_columns
 from viewmend.io.vocabulary import ROW_INDEX_NAME
 
 
@@ -42,7 +42,7 @@ def read_parquet(path: Path, options: Options, contents: Contents) -> None:
         loaded = sorted({*other, *reserved_columns(names, len(names), options)})
     tables = [part.read([names[j] for j in loaded], use_threads=False) for part in parts]
     frame = require("pyarrow", "parquet").concat_tables(tables).to_pandas(ignore_metadata=True)
-    table = Table(stem(path), str(path), frame.set_axis(loaded, axis=1), names)
+    table = ParsedTable(stem(path), str(path), frame.set_axis(loaded, axis=1), names)
     if len(index) == 1 and not ROW_INDEX_NAME.fullmatch(index[0]) and options.id_column is None:
         options = replace(options, id_column=index[0])
 

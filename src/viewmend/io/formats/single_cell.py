@@ -10,8 +10,8 @@ from viewmend.data.limits import check_column_count, check_declared_bytes
 from viewmend.errors import InputError, require
 from viewmend.io.contents import Block, Contents, as_ids, stem
 from viewmend.io.cutting import split_by_type
+from viewmend.io.formats.stores import csr_matrix, is_array, read_matrix, size_in_bytes
 from viewmend.io.options import EVERY_VIEW, NONE, Options, hint, listing
-from viewmend.io.stores import csr_matrix, is_array, read_matrix, size_in_bytes
 
 
 def is_scverse(root: Any) -> bool:

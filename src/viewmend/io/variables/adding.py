@@ -12,8 +12,8 @@ from viewmend.data.matrix import reindex_rows, row_slices
 from viewmend.errors import InputError
 from viewmend.io.contents import Block, Contents, as_ids, stem
 from viewmend.io.options import NONE, Options, hint, listing
-from viewmend.io.variable import Variable
-from viewmend.io.variable_roles import VariableRoles
+from viewmend.io.variables.inventory import VariableRoles
+from viewmend.io.variables.variable import Variable
 
 _OF_COLUMNS = re.compile("col|fea|gene|var", re.IGNORECASE)
 

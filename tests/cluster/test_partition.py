@@ -4,7 +4,7 @@ import torch
 from torch.nn.functional import normalize
 
 from viewmend.cluster import partition
-from viewmend.cluster.partition import find_groups
+from viewmend.cluster.partition import choose_groups, draft_groups, find_groups, join_views
 from viewmend.datasets import make_views
 from viewmend.metrics import evaluate
 
@@ -33,7 +33,7 @@ def test_a_view_that_says_nothing_about_the_groups_loses_weight():
     weights = find_groups(features, reliability, 4, 0).weights
     assert weights.sum() == pytest.approx(1)
     assert weights[2] < 0.1
-    assert find_groups(features, reliability, 4, 0, learn_weights=False).weights[2] == pytest.approx(1 / 3)
+    assert join_views(features, reliability, 4, 0, learn_weights=False).weights[2] == pytest.approx(1 / 3)
 
 
 def test_samples_beyond_the_bound_follow_their_neighbours(monkeypatch):
@@ -47,6 +47,7 @@ def test_what_views_share_counts_as_far_as_the_second_view_does(monkeypatch, wei
     features, reliability, _ = example()
     spaces, candidates = [], partition._candidates
     monkeypatch.setattr(partition, "_candidates", lambda *args: spaces.append(args[0]) or candidates(*args))
-    find_groups(features, reliability, 4, 0, features, weights=torch.tensor(weights), learn_weights=False)
+    space = join_views(features, reliability, 4, 0, weights=torch.tensor(weights), learn_weights=False)
+    choose_groups(space, draft_groups(space, features, 4, 0), features, 0)
     plain, joined = spaces[:2]
     assert joined[:, plain.shape[1] :].norm(dim=1).numpy() == pytest.approx(length, rel=1e-4)

@@ -1,6 +1,7 @@
 """Draw several clusterings, merge them, and keep the one that the views' own neighbourhoods bear out."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from torch.nn.functional import normalize
 from viewmend.cluster.count import choose_k
 from viewmend.cluster.graph import ViewGraph, information, neighbours, view_graphs
 from viewmend.cluster.k_means import k_means
-from viewmend.cluster.merit import NEAR_TIE, Judge, best_of, by_merit
+from viewmend.cluster.merit import NEAR_TIE, Candidate, Judge, best_of, by_merit
 from viewmend.cluster.spectral import spectral_labels, spectrum
 from viewmend.prepare import neighbours as rows_of
 from viewmend.prepare.algebra import principal_axes
@@ -42,27 +43,73 @@ class Groups(NamedTuple):
     cut: float = 0.0
 
 
-def find_groups(
+@dataclass
+class Space:
+    """The samples as points, and the views' own graphs that judge a clustering of them.
+
+    Attributes:
+        filled: (V, n, d) the features, with unreliable rows filled or turned down.
+        plain: (n, e) the views joined under their `weights` (V,), which sum to 1.
+        rows: The samples that candidates are drawn on, and that `graphs` cover.
+    """
+
+    filled: Tensor
+    plain: Tensor
+    reliability: Tensor
+    weights: Tensor
+    rows: np.ndarray
+    graphs: list[ViewGraph]
+
+    @property
+    def say(self) -> np.ndarray:
+        """(V,) how much each view's graph counts."""
+        sizes = np.array([len(graph.rows) for graph in self.graphs])
+        return (self.weights / self.weights.max() / 0.1).clamp_max(1).cpu().numpy() * np.minimum(
+            sizes / 100, 1
+        )
+
+    def beside(self, encodings: Tensor | None, length: float) -> Tensor:
+        """The plain points, extended by the reliable mean of the views' (V, n, e) encodings."""
+        if encodings is None:
+            return self.plain
+        agreed = normalize((encodings * (self.reliability * self.weights).T[..., None]).sum(0))
+        # Where one view outweighs all others, what they share is only a poorer copy of it.
+        leading = self.weights.topk(min(2, len(self.weights))).values
+        return torch.cat([self.plain, length * leading[-1] / leading[0] * agreed], 1)
+
+
+class Drafts(NamedTuple):
+    """Candidate clusterings into k groups; the first `n_plain` use no network. One group has none."""
+
+    k: int
+    k_scores: dict[int, float]
+    judge: Judge | None = None
+    candidates: Sequence[Candidate] = ()
+    n_plain: int = 0
+
+    @property
+    def votes(self) -> Tensor:
+        """A row a drawn sample; the product of two is the share of the best drafts that join them."""
+        return _votes(by_merit(list(self.candidates))[:4], self.k)
+
+
+def join_views(
     features: Tensor,
     reliability: Tensor,
     n_clusters: int | list[int] | None,
     seed: int,
-    shared: Tensor | None = None,
     *,
-    calibrate: Callable[[np.ndarray, Tensor], Tensor] | None = None,
     weights: Tensor | None = None,
     learn_weights: bool = True,
     rectify: bool = True,
-) -> Groups:
-    """Cluster the samples.
+) -> Space:
+    """Weigh the views and join them.
 
     Args:
         features: (V, n, d) rows of unit length.
         reliability: (n, V) how far each row is trusted.
         n_clusters: A number, the numbers to choose from, or None to choose freely.
         seed: The source of all randomness.
-        shared: (V, n, e) each view's learned embedding in a space that they share.
-        calibrate: Given some samples' positions and their drafts' votes, returns better encodings.
         weights: (V,) each view's weight, equal by default.
         learn_weights: Lower the weight of views that say little about the clusters.
         rectify: Fill unreliable rows from their neighbours; otherwise they are only turned down.
@@ -80,44 +127,64 @@ def find_groups(
     if learn_weights and len(features) > 1:
         weights = weights * _relevance(_fuse(filled[:, rows], weights), graphs, given or 8, seed)
     weights = weights / weights.sum()
+    return Space(filled, _narrowed(_fuse(filled, weights), rows), reliability, weights, rows, graphs)
 
-    plain = _narrowed(_fuse(filled, weights), rows)
 
-    def beside(encodings: Tensor, length: float) -> Tensor:
-        agreed = normalize((encodings * (reliability * weights).T[..., None]).sum(0))
-        # Where one view outweighs all others, what they share is only a poorer copy of it.
-        leading = weights.topk(min(2, len(weights))).values
-        return torch.cat([plain, length * leading[-1] / leading[0] * agreed], 1)
-
-    space = plain if shared is None else beside(shared, _SHARED_LENGTH)
-    sizes = np.array([len(graph.rows) for graph in graphs])
-    say = (weights / weights.max() / 0.1).clamp_max(1).cpu().numpy() * np.minimum(sizes / 100, 1)
+def draft_groups(
+    space: Space, shared: Tensor | None, n_clusters: int | list[int] | None, seed: int, rectify: bool = True
+) -> Drafts:
+    """Settle the number of clusters and draw candidates; `shared` is the (V, n, e) learned encodings."""
+    rows, points = space.rows, space.beside(shared, _SHARED_LENGTH)[space.rows]
     k_scores: dict[int, float] = {}
     if isinstance(n_clusters, int):
         k = n_clusters
     else:
-        k, k_scores = choose_k(space[rows], plain[rows], graphs, say, n_clusters, seed)
+        k, k_scores = choose_k(points, space.plain[rows], space.graphs, space.say, n_clusters, seed)
     if k == 1:
-        return Groups(np.zeros(len(space), np.intp), 1, k_scores, weights, np.zeros(len(space), np.intp))
-
-    drafts, fine = _candidates(plain[rows], k, seed)
+        return Drafts(1, k_scores)
+    drafts, fine = _candidates(space.plain[rows], k, seed)
+    sizes = np.array([len(graph.rows) for graph in space.graphs])
     scarce = int(sizes.argmin())
     if rectify and sizes[scarce] < _SCARCE * sizes.max():  # the others drown it, though it may know best
-        drafts += _candidates(filled[scarce, rows], k, seed)[0]
+        drafts += _candidates(space.filled[scarce, rows], k, seed)[0]
     n_plain = len(drafts)
     if shared is not None:
-        more, fine = _candidates(space[rows], k, seed)
+        more, fine = _candidates(points, k, seed)
         drafts += more
-    judge = Judge(space[rows].cpu(), fine, graphs, say, k)
-    scored = [judge.score(*draft) for draft in drafts]
-    last = shared if calibrate is None else calibrate(rows, _votes(by_merit(scored)[:4], k))
-    if last is not None:
-        space = beside(last, _LAST_LENGTH)
-        scored += [judge.score(*draft) for draft in _candidates(space[rows], k, seed)[0]]
+    judge = Judge(points.cpu(), fine, space.graphs, space.say, k)
+    return Drafts(k, k_scores, judge, [judge.score(*draft) for draft in drafts], n_plain)
+
+
+def choose_groups(space: Space, drafts: Drafts, encodings: Tensor | None, seed: int) -> Groups:
+    """Add candidates from the last `encodings` and from consensus, and keep the best."""
+    k, k_scores, judge, candidates, n_plain = drafts
+    if judge is None:
+        return Groups(
+            np.zeros(len(space.plain), np.intp),
+            1,
+            k_scores,
+            space.weights,
+            np.zeros(len(space.plain), np.intp),
+        )
+    rows, points, scored = space.rows, space.beside(encodings, _LAST_LENGTH), list(candidates)
+    if encodings is not None:
+        scored += [judge.score(*draft) for draft in _candidates(points[rows], k, seed)[0]]
     ranked = by_merit(scored)
-    merged = [judge.score(_consensus(chosen, k, seed)) for chosen in (ranked, ranked[:4])]
-    best, plain_labels = best_of(scored + merged), _extend(best_of(scored[:n_plain]).labels, plain, rows, k)
-    return Groups(_extend(best.labels, space, rows, k), k, k_scores, weights, plain_labels, best.cut)
+    best = best_of(scored + [judge.score(_consensus(chosen, k, seed)) for chosen in (ranked, ranked[:4])])
+    plain_labels = _extend(best_of(scored[:n_plain]).labels, space.plain, rows, k)
+    return Groups(_extend(best.labels, points, rows, k), k, k_scores, space.weights, plain_labels, best.cut)
+
+
+def find_groups(
+    features: Tensor,
+    reliability: Tensor,
+    n_clusters: int | list[int] | None,
+    seed: int,
+    shared: Tensor | None = None,
+) -> Groups:
+    """All three steps, for a caller that trains nothing in between."""
+    space = join_views(features, reliability, n_clusters, seed)
+    return choose_groups(space, draft_groups(space, shared, n_clusters, seed), shared, seed)
 
 
 def _reach(n: int, k: int, most: int) -> int:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from viewmend.cluster.partition import find_groups
+from viewmend.cluster.partition import choose_groups, draft_groups, join_views
 from viewmend.data.matrix import Matrix, missing_rows
 from viewmend.detect.identify import identify
 from viewmend.detect.screen import Screen
@@ -97,17 +97,20 @@ class ViewMend(MultiViewClusterer):
 
         monitor = Monitor(self.verbose, self.callback)
         trainer = ReliableTrainer(verdict.features, reliability, setup.seed, monitor)
-        groups = find_groups(
+        shared = trainer.contrast() if self.contrast else None
+        space = join_views(
             verdict.features,
             verdict.reliability,
             setup.n_clusters,
             setup.seed,
-            trainer.contrast() if self.contrast else None,
-            calibrate=trainer.calibrate if self.calibrate else None,
             weights=weights,
             learn_weights=self.view_weights is None,
             rectify=self.rectify,
         )
+        drafts = draft_groups(space, shared, setup.n_clusters, setup.seed, self.rectify)
+        if self.calibrate and drafts.k > 1:
+            shared = trainer.calibrate(space.rows, drafts.votes)
+        groups = choose_groups(space, drafts, shared, setup.seed)
         voter = trainer.teach(groups)
         if self.identify and groups.n_clusters > 1:
             screen = with_predictions(trainer.predictions(groups))

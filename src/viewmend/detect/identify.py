@@ -41,7 +41,13 @@ class Identified(NamedTuple):
     with_predictions: Callable[[Predictions], Screen]
 
 
-def identify(matrices: list[Matrix], kinds: list[str | None], seed: int, device: torch.device) -> Identified:
+def identify(
+    matrices: list[Matrix],
+    kinds: list[str | None],
+    seed: int,
+    device: torch.device,
+    types: list[dict[int, str]] | None = None,
+) -> Identified:
     """A view is informative if it agrees with another view or its columns go together."""
     present = ~np.column_stack([missing_rows(matrix) for matrix in matrices])
     repeats = [repeated(matrix, rows) for matrix, rows in zip(matrices, present.T, strict=True)]
@@ -51,7 +57,7 @@ def identify(matrices: list[Matrix], kinds: list[str | None], seed: int, device:
 
     def hear(rows: np.ndarray) -> _Round:
         return _Round(
-            FrontEnd.fit(matrices, rows, kinds, seed, device), matrices, present, rows, reading, seed
+            FrontEnd.fit(matrices, rows, kinds, seed, device, types), matrices, present, rows, reading, seed
         )
 
     tried = []

@@ -8,6 +8,7 @@ import torch
 
 from viewmend.cluster.partition import choose_groups, draft_groups, join_views
 from viewmend.data.matrix import Matrix, missing_rows
+from viewmend.detect.conflicts import Conflicts
 from viewmend.detect.identify import identify
 from viewmend.detect.screen import Screen
 from viewmend.errors import InputError
@@ -84,23 +85,24 @@ class ViewMend(MultiViewClusterer):
         weights = torch.tensor(given[used], dtype=torch.float32, device=setup.device)
         screen: Screen | FrontEnd
         if self.identify:
-            screen, verdict, informative, with_predictions = identify(
-                matrices, kinds, setup.seed, setup.device
-            )
+            screen, verdict, informative, *_ = identify(matrices, kinds, setup.seed, setup.device)
             if self.view_weights is None:
                 weights = torch.tensor(informative, device=setup.device).float().clamp_min(_USELESS)
         else:
             missing = np.column_stack([missing_rows(matrix) for matrix in matrices])
             screen = FrontEnd.fit(matrices, ~missing, kinds, setup.seed, setup.device)
             verdict = judge(screen, matrices, missing)
-        reliability = verdict.reliability * (weights > _USELESS * weights.max()).float().clamp_min(_USELESS)
+        features, look = verdict.features, verdict.look
+        conflicts = Conflicts.fit(features, look, setup.seed) if self.identify else None
+        sound = (conflicts.clean_proba(features, look) if conflicts else look) * features.any(2).T
+        reliability = sound * (weights > _USELESS * weights.max()).float().clamp_min(_USELESS)
 
         monitor = Monitor(self.verbose, self.callback)
-        trainer = ReliableTrainer(verdict.features, reliability, setup.seed, monitor)
+        trainer = ReliableTrainer(features, reliability, setup.seed, monitor)
         shared = trainer.contrast() if self.contrast else None
         space = join_views(
-            verdict.features,
-            verdict.reliability,
+            features,
+            sound,
             setup.n_clusters,
             setup.seed,
             weights=weights,
@@ -113,9 +115,9 @@ class ViewMend(MultiViewClusterer):
         groups = choose_groups(space, drafts, shared, setup.seed)
         voter = trainer.teach(groups)
         if self.identify and groups.n_clusters > 1:
-            screen = with_predictions(trainer.predictions(groups))
+            conflicts = Conflicts.fit(features, look, setup.seed, trainer.predictions(groups))
         given[used] = groups.weights.tolist()
-        model = ViewMendModel(screen, voter, groups.n_clusters, given.tolist(), used)
+        model = ViewMendModel(screen, voter, groups.n_clusters, given.tolist(), used, conflicts)
         return Fit(model, monitor.history, groups.plain_labels, groups.k_scores)
 
 

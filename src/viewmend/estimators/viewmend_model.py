@@ -9,6 +9,7 @@ from torch import Tensor
 from viewmend.data.assessment import Assessment
 from viewmend.data.matrix import Matrix, missing_rows
 from viewmend.data.stored import stored
+from viewmend.detect.conflicts import Conflicts
 from viewmend.detect.screen import Screen, Verdict
 from viewmend.prepare.algebra import tensor
 from viewmend.prepare.front_end import FrontEnd
@@ -16,7 +17,7 @@ from viewmend.training.networks.autoencoder import view_mean
 from viewmend.training.networks.reliable import Voter, pool, voices
 
 
-@stored("viewmend_model", 1, "screen voter n_clusters view_weights used")
+@stored("viewmend_model", 1, "screen voter n_clusters view_weights used conflicts")
 @dataclass
 class ViewMendModel:
     """What `ViewMend` learned.
@@ -32,6 +33,7 @@ class ViewMendModel:
     n_clusters: int
     view_weights: list[float]
     used: list[int]
+    conflicts: Conflicts | None = None
 
     @property
     def kinds(self) -> list[str]:
@@ -47,6 +49,8 @@ class ViewMendModel:
     def assess(self, matrices: list[Matrix]) -> Assessment:
         missing = np.column_stack([missing_rows(matrix) for matrix in matrices])
         verdict = judge(self.screen, [matrices[view] for view in self.used], missing[:, self.used])
+        if self.conflicts:
+            verdict = verdict._replace(clean=self.conflicts.clean_proba(verdict.features, verdict.look))
         shared, logits = self.voter(verdict.features)
         weights = shared.new_tensor([self.view_weights[view] for view in self.used])
         # An empty row says nothing, and yet must vote where it is all that a sample has.

@@ -35,6 +35,7 @@ class FrontEnd:
         kinds: list[str | None],
         seed: int,
         device: torch.device,
+        types: list[dict[int, str]] | None = None,
     ) -> Self:
         """Fit on the rows that `trusted` (n, V) marks; a kind of None is recognised from them."""
         generator = torch.Generator(device).manual_seed(seed)

@@ -1,5 +1,6 @@
 import os
 
+import dask
 import numpy as np
 import pandas as pd
 import pytest
@@ -64,9 +65,11 @@ def test_a_scheduler_is_reached_by_its_address_and_a_workers_error_comes_back(cl
         write_parquet(toy_model, as_dask(Views(X, NAMES), BLOCK_BYTES), tmp_path)
 
 
-def test_a_malformed_address_is_refused():
-    with pytest.raises(InputError, match="No Dask scheduler"), connect("nonsense://"):
-        pass
+def test_a_malformed_address_is_refused_and_leaves_the_default_scheduler():
+    with dask.config.set(scheduler="sync"):
+        with pytest.raises(InputError, match="No Dask scheduler"), connect("nonsense://"):
+            pass
+        assert dask.config.get("scheduler") == "sync"
 
 
 def test_a_worker_that_dies_midway_changes_nothing(client, toy_model, tmp_path):

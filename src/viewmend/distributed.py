@@ -67,6 +67,8 @@ def connect(scheduler: str, **local_options: Any) -> Iterator[Any]:
     with ExitStack() as stack:
         # The model and the sample IDs are meant to travel in the task graph.
         stack.enter_context(dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}))
+        # A client makes itself the default before it connects, and stays so if that fails.
+        stack.enter_context(dask.config.set(scheduler=dask.config.get("scheduler", None)))
         target = scheduler
         if scheduler == "local":
             target = stack.enter_context(distributed.LocalCluster(**_LOCAL | local_options))

@@ -9,6 +9,7 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from toy import EXPECTED_FAILURES
 
 import viewmend
 from viewmend import AIRMVC, DealMVC, ViewMend, datasets
@@ -16,7 +17,7 @@ from viewmend import AIRMVC, DealMVC, ViewMend, datasets
 METHODS = [AIRMVC, DealMVC, ViewMend]
 
 
-@parametrize_with_checks([method() for method in METHODS])
+@parametrize_with_checks([method() for method in METHODS], expected_failed_checks=lambda _: EXPECTED_FAILURES)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

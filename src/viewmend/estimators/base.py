@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -19,8 +18,10 @@ from viewmend.data.views import Views
 from viewmend.errors import InputError
 from viewmend.estimators import issues, parameters
 from viewmend.estimators.contract import Fit, Setup
+from viewmend.estimators.declared_types import declared_types
 from viewmend.estimators.markers import find_markers
 from viewmend.estimators.scoring import silhouette
+from viewmend.estimators.torch_state import default_settings
 from viewmend.io import scverse
 from viewmend.io.model_file import write_model_file
 from viewmend.mend import repair
@@ -57,6 +58,7 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
     n_clusters: Any
     view_kinds: Any
     view_columns: Any
+    column_types: Any = None
     max_samples: int
     device: Any
     random_state: Any
@@ -76,6 +78,7 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
         return Assessment(*(found[field] for field in Assessment._fields))
 
     @one_blas_thread()
+    @default_settings()
     def _fit(self, X: Any, *fields: str) -> dict[str, Any]:
         """Fit, and collect these fields of `Assessment` beside those that become attributes."""
         n_clusters = parameters.check_n_clusters(self.n_clusters)
@@ -83,9 +86,12 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
         seed, device = parameters.draw_seed(self.random_state), resolve_device(self.device)
         (views, _, _), layout = arrange_first(X, self.view_columns)
         kinds = parameters.check_view_kinds(self.view_kinds, views.names)
+        types = declared_types(self.column_types, views)
         rows, sample = _draw_sample(views, max_samples, seed)
         n_clusters = parameters.clusters_within(n_clusters, len(rows))
-        fit = self._fit_sample(sample.matrices, Setup(views.names, n_clusters, kinds, seed, device))
+        fit = self._fit_sample(
+            sample.matrices, Setup(views.names, n_clusters, kinds, seed, device, types, views.columns)
+        )
 
         found = collect(fit.model, views, (*_PER_SAMPLE, "unresolved", *fields))
         mender = None
@@ -94,7 +100,7 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
             trust = {f: found[f][rows] for f in _TRUST} if reusable else collect(fit.model, sample, _TRUST)
             sound, front_end = sound_rows(**trust, threshold=0.5), getattr(fit.model, "front_end", None)
             if not isinstance(front_end, FrontEnd):
-                front_end = FrontEnd.fit(sample.matrices, ~trust["missing"], kinds, seed, device)
+                front_end = FrontEnd.fit(sample.matrices, ~trust["missing"], kinds, seed, device, types=types)
             mender = Mender.fit(sample.matrices, sound, front_end, seed)
 
         self._adopt(layout, fit.model, mender, fit.history, fit.k_scores, found["embedding"].shape[1])
@@ -143,11 +149,7 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
         return self._collect(X, "labels")[0]
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """(n, k) each sample's probability of each cluster. Give a lone sparse view as `[X]`."""
-        # scikit-learn's estimator checks take whatever gives probabilities for a bare sparse matrix to be
-        # a classifier, and demand a column for each class of y. Refusing is the one other answer they allow.
-        if sparse.issparse(X) and self.view_columns is None:
-            raise InputError("predict_proba takes a lone sparse view in a list: predict_proba([X]).")
+        """(n, k) each sample's probability of each cluster."""
         return self._collect(X, "proba")[0]
 
     def predict_confidence(self, X: Any) -> np.ndarray:

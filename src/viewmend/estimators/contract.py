@@ -17,6 +17,8 @@ class Setup(NamedTuple):
         kinds: each view's kind where the user gave it.
         seed: the source of all randomness.
         device: where to compute.
+        types: for each view, the declared type of some columns, by position.
+        columns: for each view, its column names or None.
     """
 
     names: list[str]
@@ -24,6 +26,8 @@ class Setup(NamedTuple):
     kinds: list[str | None]
     seed: int
     device: torch.device
+    types: list[dict[int, str]]
+    columns: list[list[str] | None]
 
 
 class Fit(NamedTuple):

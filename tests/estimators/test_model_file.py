@@ -1,11 +1,13 @@
 import json
 import pickle
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pytest
 import safetensors.torch
 import torch
+from fixtures.make_fixtures import pack, results
 from numpy.testing import assert_allclose, assert_array_equal
 from safetensors import safe_open
 from scipy import sparse
@@ -13,10 +15,13 @@ from toy import Toy, blobs, damaged, frames
 
 import viewmend
 from viewmend import InputError
+from viewmend.data.stored import PARTS, stored
+from viewmend.estimators import format1
 from viewmend.io.model_file import FORMAT_VERSION, checksum, read_model_file, write_model_file
 from viewmend.training.networks.blocks import ViewMLP
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
+CASES = sorted(set(FIXTURES.glob("*/*.viewmend")) - set(FIXTURES.glob("format1/[A-Z]*")))
 CPU = torch.device("cpu")
 
 
@@ -129,7 +134,12 @@ def test_a_truncated_or_foreign_file_is_refused(saved, spoil, message):
     [
         ({"format": FORMAT_VERSION + 1}, "Upgrade viewmend"),
         ({"format": "one"}, "damaged"),
-        ({"old": '"ToyModel"', "new": '"Path"'}, "'Path', which is unknown"),
+        ({"old": '"ToyModel"', "new": '"Path"'}, "holds a part of the kind 'Path', which is unknown"),
+        (
+            {"old": f'"layout",{PARTS["layout"].version},', "new": '"layout",99,'},
+            "holds version 99 of the part 'layout'.*Upgrade viewmend",
+        ),
+        ({"old": '"ToyModel"', "new": '"view_mlp"'}, "damaged"),
         ({"old": '"Toy"', "new": '"KMeans"'}, "'KMeans', which is unknown"),
         ({"old": '"array"', "new": '"pickle"'}, "unknown type 'pickle'"),
         ({"old": "[6,4,3]", "new": "[6,4,5]"}, "damaged"),
@@ -162,9 +172,8 @@ def test_a_full_disk_leaves_the_earlier_file(toy_model, saved, monkeypatch):
 
 
 @pytest.mark.parametrize("method", ["AIRMVC", "DealMVC", "ViewMend"])
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_committed_files_of_every_format_still_predict_the_same(version, method):
-    path = FIXTURES / f"format{version}" / f"{method}.viewmend"
+def test_format_1_files_of_the_default_settings_still_predict_the_same(method):
+    path = FIXTURES / "format1" / f"{method}.viewmend"
     model, expected = viewmend.load(path), dict(np.load(path.with_suffix(".npz")))
     X = [expected["first"], expected["second"]]
     assert type(model).__name__ == method
@@ -172,3 +181,58 @@ def test_committed_files_of_every_format_still_predict_the_same(version, method)
     assert_allclose(model.predict_proba(X), expected["proba"], atol=1e-3)
     assert_allclose(model.predict_clean_proba(X), expected["clean_proba"], atol=1e-3)
     assert_allclose(np.hstack(model.mend(X)), expected["mended"], atol=1e-2)
+
+
+def assert_same_results(model, path):
+    expected = dict(np.load(path.with_suffix(".npz")))
+    X = pack([expected.pop(f"arr_{view}") for view in range(3)], str(expected.pop("form")))
+    found = results(model, X)
+    for name, values in expected.items():
+        if values.dtype.kind == "f":
+            assert_allclose(found[name], values, rtol=1e-3, atol=1e-3, err_msg=name)
+        else:
+            assert_array_equal(found[name], values, err_msg=name)
+
+
+@pytest.mark.parametrize("path", CASES, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_a_committed_file_gives_the_same_results_also_once_saved_again(path, tmp_path):
+    model = viewmend.load(path)
+    assert_same_results(model, path)
+    model.save(tmp_path / "again")
+    again = viewmend.load(tmp_path / "again")
+    assert_same_results(again, path)
+    assert again.get_params() == model.get_params()
+
+
+@pytest.mark.parametrize("case", ["table", "sparse"])
+def test_the_committed_files_notice_a_changed_fingerprint(case, monkeypatch):
+    path, fingerprints = FIXTURES / "format1" / f"{case}.viewmend", format1.fingerprints
+    monkeypatch.setattr(format1, "fingerprints", lambda matrix: 3 * fingerprints(matrix))
+    with pytest.raises(AssertionError):
+        assert_same_results(viewmend.load(path), path)
+
+
+def test_a_format_1_file_of_a_method_of_ones_own_opens():
+    model = viewmend.load(FIXTURES / "format1" / "Toy.viewmend")
+    assert type(model) is Toy
+    assert_array_equal(model.predict(frames(blobs(seed=1))), np.arange(90) % 3)
+
+
+def test_a_part_may_be_renamed_and_may_gain_a_field(tmp_path, monkeypatch):
+    monkeypatch.setitem(PARTS, "ruler", None)  # so that the kind is forgotten afterwards
+    del PARTS["ruler"]
+
+    @stored("ruler", 1, "length")
+    @dataclass
+    class Before:
+        size: int
+
+    write_model_file(tmp_path / "file", Before(3))
+
+    @stored("ruler", 2, "length unit")
+    @dataclass
+    class After:
+        extent: int
+        unit: str = "cm"
+
+    assert read_model_file(tmp_path / "file", CPU) == After(3, "cm")

@@ -35,6 +35,9 @@ def stored(kind: Any, version: int = 1, names: str = "", /) -> Any:
 
     A field may be a tensor, a NumPy array, a JSON value, another part, or a list, tuple or dict of these.
     A constant that predictions depend on belongs in a field, so that a file keeps its own value.
+
+    To add a field, raise the version and give the field a default under which earlier files behave as they
+    did. Any other change takes a new kind.
     """
 
     def register(cls: T, kind: str) -> T:

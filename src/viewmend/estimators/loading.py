@@ -7,6 +7,7 @@ from typing import Any
 
 from viewmend.data.streaming import assess_nothing
 from viewmend.errors import InputError
+from viewmend.estimators import format1
 from viewmend.estimators.base import MultiViewClusterer
 from viewmend.io.model_file import read_model_file, reporting_damage
 from viewmend.training.device import resolve_device
@@ -22,7 +23,7 @@ def load(path: str | os.PathLike[str], device: str = "cpu") -> MultiViewClustere
     """
     for module in _BUILT_IN:  # Importing a method registers the classes that its files hold.
         import_module(f"viewmend.estimators.{module}")
-    content = read_model_file(path, resolve_device(device))
+    content = read_model_file(path, resolve_device(device), [format1.migrate])
     with reporting_damage(path):
         name = content["estimator"]
         cls = next((cls for cls in _descendants(MultiViewClusterer) if cls.__name__ == name), None)

@@ -1,14 +1,13 @@
 """The model file: one safetensors file whose arrays are tied together by a JSON manifest.
 
-Nothing is pickled. Reading builds plain values and the classes registered with `@stored`, and no others.
+Nothing is pickled. Reading builds plain values and the parts registered with `@stored`, and no others.
 """
 
-import dataclasses
 import hashlib
 import json
 import math
 import os
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -21,15 +20,19 @@ from safetensors import SafetensorError, safe_open
 from scipy import sparse
 
 from viewmend import __version__
-from viewmend.data.stored import PARTS
+from viewmend.data.stored import PARTS, Part
 from viewmend.errors import InputError
 from viewmend.io.atomic import atomic_file
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _STAMP = "viewmend"
 _MANIFEST = "manifest"
 
 Tensors = dict[str, torch.Tensor]
+
+
+class _UnknownPartError(Exception):
+    """The file is sound, but holds a part that this installation cannot build."""
 
 
 def write_model_file(path: str | os.PathLike[str], content: Any) -> None:
@@ -43,8 +46,13 @@ def write_model_file(path: str | os.PathLike[str], content: Any) -> None:
         temporary.write_bytes(safetensors.torch.save(tensors, {_STAMP: json.dumps(stamp)}))
 
 
-def read_model_file(path: str | os.PathLike[str], device: torch.device) -> Any:
-    """The stored tree, with its tensors and modules on `device`."""
+def read_model_file(
+    path: str | os.PathLike[str], device: torch.device, migrations: Sequence[Callable[[Any], Any]] = ()
+) -> Any:
+    """The stored tree, with its tensors and modules on `device`.
+
+    The first of `migrations` turns a manifest of format 1 into one of format 2, and so on.
+    """
     with Path(path).open("rb") as file:
         head = file.read(64)
     try:
@@ -60,7 +68,10 @@ def read_model_file(path: str | os.PathLike[str], device: torch.device) -> Any:
     with reporting_damage(path):
         if checksum(tensors) != stamp["sha256"]:
             raise ValueError("its checksum does not match")
-        return _decode(json.loads(tensors[_MANIFEST].numpy().tobytes()), tensors, device)
+        manifest = json.loads(tensors[_MANIFEST].numpy().tobytes())
+        for migrate in migrations[stamp["format"] - 1 :]:
+            manifest = migrate(manifest)
+        return _decode(manifest, tensors, device)
 
 
 @contextmanager
@@ -70,6 +81,8 @@ def reporting_damage(path: str | os.PathLike[str]) -> Iterator[None]:
         yield
     except InputError:
         raise
+    except _UnknownPartError as error:
+        raise InputError(f"{path} holds {error}") from None
     except (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
         cause = str(error).partition("\n")[0][:200]
         raise InputError(f"{path} is damaged or was changed after it was saved: {cause}") from error
@@ -92,7 +105,7 @@ def _check_stamp(path: str | os.PathLike[str], metadata: dict[str, str]) -> dict
     if stamp["format"] > FORMAT_VERSION:
         raise InputError(
             f"{path} has format {stamp['format']}, from a newer viewmend; this one ({__version__}) reads "
-            f"format {FORMAT_VERSION}. Upgrade viewmend."
+            f"formats up to {FORMAT_VERSION}. Upgrade viewmend."
         )
     return stamp
 
@@ -110,11 +123,11 @@ def _encode(value: Any, tensors: Tensors) -> Any:
         return name
 
     value = value.item() if isinstance(value, np.generic) else value
-    if any(type(value) is part.cls for part in PARTS.values()):
+    if part := next((part for part in PARTS.values() if type(value) is part.cls), None):
         if isinstance(value, torch.nn.Module):
-            return {"module": each([type(value).__name__, value.config, _module_state(value)])}
-        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.init}
-        return {"object": each([type(value).__name__, fields])}
+            return {"network": each([part.kind, part.version, value.config, _module_state(value)])}
+        fields = {name: _encode(getattr(value, field), tensors) for name, field in part.fields.items()}
+        return {"part": [part.kind, part.version, fields]}
     match value:
         case float() if not math.isfinite(value):
             return {"float": str(value)}
@@ -145,6 +158,12 @@ def _decode(node: Any, tensors: Tensors, device: torch.device) -> Any:
     if not isinstance(node, dict):
         return node
     ((tag, content),) = node.items()
+    if tag == "part":
+        kind, version, fields = content
+        part = _registered(kind, version, module=False)
+        if unknown := fields.keys() - part.fields.keys():
+            raise ValueError(f"its {kind!r} has the unknown field {min(unknown)!r}")
+        return part.cls(**{part.fields[name]: _decode(fields[name], tensors, device) for name in fields})
     content = _decode(content, tensors, device)
     match tag:
         case "tensor":
@@ -155,10 +174,9 @@ def _decode(node: Any, tensors: Tensors, device: torch.device) -> Any:
             matrix = sparse.csr_array(tuple(content[:3]), shape=content[3])
             matrix.check_format(full_check=True)
             return matrix
-        case "object":
-            return _registered(content[0], module=False)(**content[1])
-        case "module":
-            return _build_module(_registered(content[0], module=True), *content[1:])
+        case "network":
+            kind, version, config, state = content
+            return _build_module(_registered(kind, version, module=True).cls, config, state)
         case "range" | "slice":
             return (range if tag == "range" else slice)(*content)
         case "float" | "tuple" | "dict":
@@ -166,11 +184,21 @@ def _decode(node: Any, tensors: Tensors, device: torch.device) -> Any:
     raise ValueError(f"it holds an entry of the unknown type {tag!r}")
 
 
-def _registered(name: str, module: bool) -> type:
-    classes = {part.cls.__name__: part.cls for part in PARTS.values()}
-    if name not in classes or issubclass(classes[name], torch.nn.Module) != module:
-        raise ValueError(f"it holds a {name!r}, which is unknown here (import a method of your own first)")
-    return classes[name]
+def _registered(kind: str, version: int, module: bool) -> Part:
+    if kind not in PARTS:
+        raise _UnknownPartError(
+            f"a part of the kind {kind!r}, which is unknown here. If it belongs to a method of your own, "
+            "import that first; otherwise upgrade viewmend."
+        )
+    part = PARTS[kind]
+    if version > part.version:
+        raise _UnknownPartError(
+            f"version {version} of the part {kind!r}, but only versions up to {part.version} are known here. "
+            f"Upgrade {part.cls.__module__.partition('.')[0]}."
+        )
+    if issubclass(part.cls, torch.nn.Module) != module:
+        raise ValueError(f"its {kind!r} is stored as the wrong type of entry")
+    return part
 
 
 def _module_state(module: torch.nn.Module) -> Tensors:

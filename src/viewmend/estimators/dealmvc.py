@@ -49,6 +49,7 @@ class DealMVC(MultiViewClusterer):
         tau: float = 0.8,
         view_kinds: Any = None,
         view_columns: Any = None,
+        column_types: Any = None,
         max_samples: int = 10_000,
         device: str = "auto",
         verbose: bool = False,
@@ -68,6 +69,7 @@ class DealMVC(MultiViewClusterer):
         self.tau = tau
         self.view_kinds = view_kinds
         self.view_columns = view_columns
+        self.column_types = column_types
         self.max_samples = max_samples
         self.device = device
         self.verbose = verbose

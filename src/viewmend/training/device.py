@@ -37,8 +37,7 @@ def has_bf16(device: torch.device) -> bool:
     """Whether the hardware multiplies bfloat16 natively; emulated, it is slower than float32."""
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device)[0] >= 8
-    capabilities = torch.cpu.get_capabilities()
-    return any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
+    return torch.cpu._is_avx512_bf16_supported()  # the public get_capabilities is not in PyTorch 2.6
 
 
 def autocast(device: torch.device, enabled: bool = True) -> torch.autocast:

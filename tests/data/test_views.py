@@ -58,7 +58,7 @@ def test_masked_and_nullable_cells_are_missing():
         (([np.ones(3)],), r"shape \(3,\)"),
         (([[[1, 2], [3]]],), "different lengths"),
         (([np.array([["1", "x"]])],), "not numbers"),
-        (([pd.DataFrame({"id": ["007"]})],), "column 'id' holds string"),
+        (([pd.DataFrame({"id": ["007"]})],), "left out 'id' as names or keys.*No column remains"),
         (([np.ones((3, 2))] * 2, ["a", "a"]), "Two views are named 'a'"),
         (([np.ones((3, 2))], None, ["s1"]), "1 sample IDs for 3 samples"),
         (([np.ones((3, 2))], None, None, None, [["x"]]), "1 column names for 2 columns"),

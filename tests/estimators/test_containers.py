@@ -128,7 +128,7 @@ A, B, C = frames(blobs()).values()
         ([A, B.reset_index(drop=True)], None, "shares no sample ID.*'s0'.*has 0"),
         ([A.reset_index(drop=True), B.reset_index(drop=True)[:80]], None, "80 rows"),
         ([A, B[::-1], C.to_numpy()], None, "'view3' has no sample IDs"),
-        ([A.assign(site="Oslo"), B], None, "column 'site' holds string"),
+        ([A.astype(object).mask(A.iloc[4, 1] == A, "n.d."), B], None, "'a1' holds 'n.d.', .* row 's4'"),
         ([A, None], None, "is None"),
         ([A, B * np.nan], None, "'view2' is missing for all"),
         (["rna.csv", "adt.csv"], None, r"viewmend\.read"),

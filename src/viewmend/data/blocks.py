@@ -65,12 +65,13 @@ class _BlockTask:
     def __init__(self, job: Job, views: Views, present: list[int]) -> None:
         self.job, self.present = job, present
         self.names, self.widths, self.columns = views.names, views.widths, views.columns
+        self.codings = views.codings
 
     def run(self, positions: np.ndarray, *blocks: Any) -> Any:
         given = dict(zip(self.present, blocks, strict=False))
         matrices = [given[v] if v in given else absent(len(positions), d) for v, d in enumerate(self.widths)]
         views = Views(matrices, self.names)
-        views.columns = self.columns
+        views.columns, views.codings = self.columns, self.codings
         return self.job(views, int(positions[0]), *blocks[len(self.present) :])
 
 

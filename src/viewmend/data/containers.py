@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from viewmend.data.blocks import dask_array
+from viewmend.data.codings import Codings, StrayValueError, recode
 from viewmend.data.convert import Backed, as_matrix, is_a
+from viewmend.data.frames import Declared, frame_matrix, recognise_frame, travelling
 from viewmend.data.limits import check_view_count
-from viewmend.data.matrix import CHUNK_ROWS, ColumnSubset, LazyMatrix, Matrix, Rows
+from viewmend.data.matrix import CHUNK_ROWS, ColumnSubset, LazyMatrix, Matrix, Rows, in_memory, to_dense
 from viewmend.data.views import Views, default_names
 from viewmend.errors import InputError
 
@@ -26,6 +28,7 @@ class Table:
         numbers: a DataFrame, a `Matrix` or a `LazyMatrix`.
         index: its sample IDs, if it has any.
         columns: its column names, if it has any.
+        codings: for a view of a `Views`, its codings.
     """
 
     name: str
@@ -33,21 +36,39 @@ class Table:
     numbers: Any
     index: pd.Index | None = None
     columns: list[str] | None = None
+    codings: Codings | None = None
 
     @property
     def width(self) -> int:
         return int(self.numbers.shape[1])
 
-    def matrix(self, columns: np.ndarray | None) -> Matrix | LazyMatrix:
-        """These columns, or all of them for None. A large table is never copied."""
-        numbers, what = self.numbers, f"View {self.name!r}"
-        picked = slice(None) if columns is None else _as_slice(columns)
-        if isinstance(numbers, pd.DataFrame):
-            if len(numbers) > CHUNK_ROWS:
-                return _FrameRows(numbers, picked, what)
-            return as_matrix(numbers if columns is None else numbers.iloc[:, picked], what)
+    def recognise(self, columns: np.ndarray | None, declared: Declared) -> Codings:
+        """The codings of these columns (None for all), by position among them."""
+        if not isinstance(self.numbers, pd.DataFrame):
+            return travelling(self.codings or {}, columns)
+        frame = self.numbers if columns is None else self.numbers.iloc[:, _as_slice(columns)]
+        return recognise_frame(frame, f"View {self.name!r}", declared)
+
+    def matrix(self, columns: np.ndarray | None, codings: Codings) -> Matrix | LazyMatrix:
+        """These columns (None for all) under these codings. A large table is never copied."""
+        what = f"View {self.name!r}"
+        if isinstance(self.numbers, pd.DataFrame):
+            rows = _FrameRows(
+                self.numbers, slice(None) if columns is None else _as_slice(columns), what, codings
+            )
+            return rows if len(self.numbers) > CHUNK_ROWS else rows[:]
+        matrix, own = self._pick(columns), travelling(self.codings or {}, columns)
+        # Columns without names or codings can only be taken to hold the fit's codes.
+        if own == travelling(codings) or (not own and (self.codings is None or self.columns is None)):
+            return matrix
+        recoded = _Recoded(matrix, own, codings, what)
+        return recoded[:] if in_memory(matrix) else recoded
+
+    def _pick(self, columns: np.ndarray | None) -> Matrix | LazyMatrix:
+        numbers = self.numbers
         if columns is None:
             return numbers
+        picked = _as_slice(columns)
         if isinstance(numbers, np.ndarray) and isinstance(picked, slice):
             return numbers[:, picked]
         if (array := dask_array(numbers)) is not None:
@@ -58,13 +79,33 @@ class Table:
 class _FrameRows:
     """A lazy matrix over a DataFrame, whose columns need not lie together in memory."""
 
-    def __init__(self, frame: pd.DataFrame, columns: Rows, what: str) -> None:
-        self.frame, self.columns, self.what = frame, columns, what
+    def __init__(self, frame: pd.DataFrame, columns: Rows, what: str, codings: Codings) -> None:
+        self.frame, self.columns, self.what, self.codings = frame, columns, what, codings
         first = self[0:1]
         self.shape, self.dtype = (len(frame), first.shape[1]), first.dtype
 
     def __getitem__(self, rows: Rows) -> Any:
-        return as_matrix(self.frame.iloc[rows].iloc[:, self.columns], self.what)
+        block = self.frame.iloc[rows].iloc[:, self.columns]
+        return as_matrix(frame_matrix(block, self.what, self.codings), self.what)
+
+
+class _Recoded:
+    """A lazy matrix of another's values under other codings."""
+
+    dtype = np.dtype(np.float64)
+
+    def __init__(self, source: Matrix | LazyMatrix, given: Codings, wanted: Codings, what: str) -> None:
+        self.source, self.given, self.wanted, self.what = source, given, wanted, what
+        self.shape = source.shape
+
+    def __getitem__(self, rows: Rows) -> Matrix:
+        block = to_dense(self.source[rows]).astype(self.dtype)
+        for j in {*self.given, *self.wanted}:
+            try:
+                block[:, j] = recode(block[:, j], self.given.get(j), self.wanted.get(j))
+            except StrayValueError as stray:
+                raise InputError(f"{self.what}: column {j + 1} {stray}, as it was at fit.") from None
+        return block
 
 
 def _as_slice(positions: np.ndarray) -> Rows:
@@ -90,8 +131,8 @@ def open_tables(X: Any) -> list[Table | None]:
     """The container's tables in order, with None for each view that it marks as absent."""
     if isinstance(X, Views):
         return [
-            Table(name, matrix, matrix, None, columns)
-            for (name, matrix), columns in zip(X.items(), X.columns, strict=True)
+            Table(name, matrix, matrix, None, columns, codings)
+            for (name, matrix), columns, codings in zip(X.items(), X.columns, X.codings, strict=True)
         ]
     if is_a(X, "mudata", "MuData"):
         X = X.mod

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from viewmend.data.frames import frame_matrix
 from viewmend.data.matrix import LazyMatrix, Matrix, Rows, float_dtype, in_memory
 from viewmend.errors import InputError
 
@@ -71,7 +72,7 @@ def _convert(value: Any, what: str) -> Any:
     if sparse.issparse(value):
         return _as_csr(value)
     if isinstance(value, pd.DataFrame):
-        return _from_frame(value, what)
+        return frame_matrix(value, what)
     if is_a(value, "torch", "Tensor"):
         return _from_tensor(value.detach().cpu())
     if any(is_a(value, *kind) for kind in _BACKED):
@@ -93,19 +94,6 @@ def _as_csr(value: Any) -> sparse.csr_array:
         matrix = matrix.copy()
         matrix.sum_duplicates()
     return matrix
-
-
-def _from_frame(frame: pd.DataFrame, what: str) -> Matrix:
-    dtypes = set(frame.dtypes)
-    if dtypes and all(isinstance(t, pd.SparseDtype) and t.fill_value == 0 for t in dtypes):
-        return _as_csr(frame.sparse.to_coo())
-    if all(isinstance(t, np.dtype) and t.kind in "iufc" for t in dtypes):
-        return frame.to_numpy()
-    for name, column in frame.items():
-        held = pd.api.types.infer_dtype(column, skipna=True)
-        if held not in ("integer", "floating", "mixed-integer-float", "boolean", "decimal", "empty"):
-            raise InputError(f"{what}: column {name!r} holds {held} values, not numbers. Drop or encode it.")
-    return frame.astype("Float64").to_numpy(np.float64, na_value=np.nan)
 
 
 def _from_tensor(tensor: Any) -> Matrix:

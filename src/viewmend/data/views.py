@@ -6,8 +6,11 @@ from copy import copy
 from typing import Any, overload
 
 import numpy as np
+import pandas as pd
 
+from viewmend.data.codings import Codings
 from viewmend.data.convert import as_matrix
+from viewmend.data.frames import frame_matrix, left_out_note, recognise_frame, travelling
 from viewmend.data.limits import check_column_count, check_view_count
 from viewmend.data.matrix import CHUNK_BYTES, Rows, row_slices, take_rows
 from viewmend.errors import InputError
@@ -31,6 +34,8 @@ class Views:
         labels: (n,) known classes, or None. Fitting never reads them.
         columns: for each view, its column names or None.
         notes: each guess that a reader made, as a sentence.
+        codings: for each view, what the numbers in its columns of words or dates stand for, by position.
+            A DataFrame with such columns is coded here, and its names and keys are left out.
     """
 
     def __init__(
@@ -41,6 +46,7 @@ class Views:
         labels: Any = None,
         columns: Sequence[Sequence[str] | None] | None = None,
         notes: Iterable[str] = (),
+        codings: Sequence[Codings] | None = None,
     ) -> None:
         if isinstance(matrices, Mapping):
             names, matrices = list(matrices) if names is None else names, matrices.values()
@@ -52,9 +58,6 @@ class Views:
         _check_count(self.names, len(given), "names", "views")
         if len(set(self.names)) < len(given):
             raise InputError(f"Two views are named {Counter(self.names).most_common(1)[0][0]!r}.")
-        self.matrices: list[Any] = [
-            as_matrix(matrix, f"View {name!r}") for name, matrix in zip(self.names, given, strict=True)
-        ]
         self.sample_ids = None if sample_ids is None else _as_text(sample_ids)
         self.labels = None if labels is None else np.asarray(labels)
         self.columns: list[list[str] | None] = [
@@ -62,12 +65,31 @@ class Views:
             for given in ([None] * len(self.names) if columns is None else columns)
         ]
         self.notes = list(notes)
+        self.codings: list[Codings] = [{} for _ in given] if codings is None else list(map(dict, codings))
+        _check_count(self.columns, len(given), "lists of column names", "views")
+        _check_count(self.codings, len(given), "dicts of codings", "views")
+        self.matrices: list[Any] = [self._numbers(v, table) for v, table in enumerate(given)]
         self._check_sizes()
+
+    def _numbers(self, v: int, table: Any) -> Any:
+        what = f"View {self.names[v]!r}"
+        if not isinstance(table, pd.DataFrame) or not (found := recognise_frame(table, what)):
+            return as_matrix(table, what)
+        names = self.columns[v] or list(map(str, table.columns))
+        _check_count(names, table.shape[1], "column names", f"columns of view {self.names[v]!r}")
+        keys = [j for j, coding in found.items() if coding.kind == "key"]
+        kept = np.delete(np.arange(len(names)), keys).tolist()
+        if keys:
+            self.notes.append(left_out_note(what, [names[j] for j in keys]))
+        if not kept:
+            raise InputError(f"{self.notes[-1]} No column remains.")
+        self.columns[v], self.codings[v] = [names[j] for j in kept], travelling(found, kept)
+        own = {i: found[j] for i, j in enumerate(kept) if j in found}
+        return as_matrix(frame_matrix(table.iloc[:, kept], what, own), what)
 
     def _check_sizes(self) -> None:
         _check_count(self.sample_ids, len(self), "sample IDs", "samples")
         _check_count(self.labels, len(self), "labels", "samples")
-        _check_count(self.columns, len(self.names), "lists of column names", "views")
         for (name, matrix), columns in zip(self.items(), self.columns, strict=True):
             check_column_count(matrix.shape[1], f"View {name!r}")
             _check_count(columns, matrix.shape[1], "column names", f"columns of view {name!r}")
@@ -126,7 +148,7 @@ class Views:
         return np.atleast_1d(np.arange(len(self))[key])
 
     def with_matrices(self, matrices: Iterable[Any]) -> "Views":
-        """The same names, IDs, labels and columns around other matrices of the same shapes."""
+        """The same names, IDs, labels, columns and codings around other matrices of the same shapes."""
         other = copy(self)
         other.matrices = list(matrices)
         return other

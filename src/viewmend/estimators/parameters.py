@@ -1,7 +1,7 @@
 """Check the parameters that all estimators share."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -10,8 +10,11 @@ import pandas as pd
 
 from viewmend.data.limits import MAX_CLUSTERS, check_cluster_count
 from viewmend.data.matching import some
+from viewmend.data.views import Views
 from viewmend.errors import InputError
 from viewmend.prepare.front_end import KINDS
+
+COLUMN_TYPES = ("measurement", "amount", "count", "binary", "ordinal", "category", "date", "text", "key")
 
 
 def _is_whole(value: Any, least: int) -> bool:
@@ -95,6 +98,56 @@ def check_view_kinds(value: Any, names: list[str]) -> list[str | None]:
         if kind is not None and kind not in list(KINDS):
             raise InputError(f"View {name!r} cannot be of kind {kind!r}. The kinds are {', '.join(KINDS)}.")
     return kinds
+
+
+def check_column_types(value: Any, views: Views) -> list[dict[int, str]]:
+    """For each view, the declared type of its columns by position: its codings, overridden by `value`.
+
+    `value` maps a column's name to its type, or a view's name to one type or to a dict by column name or
+    position. The types "text" and "key" took effect when the views were arranged.
+    """
+    types = [{j: coding.kind for j, coding in codings.items()} for codings in views.codings]
+    if value is not None and not isinstance(value, Mapping):
+        raise InputError(f"column_types must be a dict such as {{'zip': 'category'}}, not {value!r}.")
+    for key, entry in (value or {}).items():
+        if isinstance(entry, Mapping):
+            within = [v for v, own in enumerate(per_view({key: 1}, views.names, "column_types")) if own]
+            for column, kind in entry.items():
+                _declare(types, views, within, column, kind)
+        elif key in views.names and not any(key in (columns or ()) for columns in views.columns):
+            v = views.names.index(key)
+            for j in range(views.widths[v]):
+                _declare(types, views, [v], j, entry)
+        else:
+            _declare(types, views, range(len(types)), key, entry)
+    return types
+
+
+def _declare(
+    types: list[dict[int, str]], views: Views, within: Iterable[int], column: Any, kind: Any
+) -> None:
+    if not isinstance(kind, str) or kind not in COLUMN_TYPES:
+        raise InputError(
+            f"Column {column!r} cannot be of type {kind!r}. The types are {', '.join(COLUMN_TYPES)}."
+        )
+    found: list[tuple[int, int]] = []
+    for v in within:
+        if _is_whole(column, 0):
+            found += [(v, int(column))] if column < views.widths[v] else []
+        else:
+            found += [(v, j) for j, name in enumerate(views.columns[v] or ()) if name == column]
+    if kind in ("text", "key"):
+        return
+    if not found:
+        raise InputError(f"column_types names the column {column!r}, which is not among the views' columns.")
+    for v, j in found:
+        if (
+            j in views.codings[v]
+            and views.codings[v][j].has_levels
+            and kind not in ("category", "binary", "ordinal")
+        ):
+            raise InputError(f"Column {column!r} holds words, so it cannot be of type {kind!r}.")
+        types[v][j] = kind
 
 
 def check_switches(switches: Mapping[str, object]) -> None:

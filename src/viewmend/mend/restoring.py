@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from viewmend.data.codings import NUMBER, Coding, Codings, decode, distinct, encode, recode
 from viewmend.data.containers import Table, is_one_table, is_view_list
 from viewmend.data.convert import is_a
-from viewmend.data.layout import Arranged
-from viewmend.data.matrix import Matrix, Reindexed, in_memory, to_dense
+from viewmend.data.frames import is_plain
+from viewmend.data.layout import Arranged, Place
+from viewmend.data.matrix import Matrix, Reindexed, in_memory, take_rows, to_dense
 from viewmend.data.views import Views
 from viewmend.errors import InputError, require
 from viewmend.mend.patching import Patch, Patched, cast, patched
@@ -20,20 +22,68 @@ def restore(X: Any, arranged: Arranged, patches: list[Patch]) -> Any:
     """A copy of X with one patch a view in place. Patches count rows in `arranged.views`."""
     mended: dict[str, Any] = {}
     added: dict[int, Any] = {}
+    codings: dict[str, Codings] = {}
     for table in dict.fromkeys(place.table for place in arranged.places if place):
-        own, new_ids = [], None
-        for place, (rows, values, _) in zip(arranged.places, patches, strict=True):
-            if place and place.table is table:
-                if place.rows is not None:  # Samples that the table lacked go to its end.
-                    samples, rows = rows, place.rows[rows]
-                    new_ids = arranged.ids[samples[rows < 0]]
-                    rows[rows < 0] = table.numbers.shape[0] + np.arange(len(new_ids))
-                own.append(Patch(rows, values, place.columns))
-        mended[table.name] = _mend_table(table, own, new_ids, keep_lazy=isinstance(X, Views))
+        own = [
+            (p, patch) for p, patch in zip(arranged.places, patches, strict=True) if p and p.table is table
+        ]
+        local, new_ids = _in_table(own, arranged.ids)
+        fitted = {
+            j if place.columns is None else int(place.columns[j]): coding
+            for place, _ in own
+            for j, coding in (place.codings or {}).items()
+        }
+        if isinstance(table.value, pd.DataFrame):
+            mended[table.name] = _mend_frame(table.value, local, new_ids, fitted)
+            continue
+        if table.codings or (table.codings is not None and table.columns):
+            local, codings[table.name] = _in_own_codes(table, local, fitted)
+        mended[table.name] = _mend_table(table, local, new_ids, keep_lazy=isinstance(X, Views))
     for v, place in enumerate(arranged.places):
         if place is None:
             added[v] = _new_table(arranged, v, patches[v], next(iter(mended.values())))
-    return repack(X, arranged, mended, added)
+    result = repack(X, arranged, mended, added)
+    if isinstance(result, Views):
+        result.codings = [codings.get(*pair) for pair in zip(result.names, result.codings, strict=True)]
+    return result
+
+
+def _in_table(own: list[tuple[Place, Patch]], ids: Any) -> tuple[list[Patch], Any]:
+    """The patches of one table's views in its rows and columns, and the IDs of the samples that it gains."""
+    table, positions = own[0][0].table, own[0][0].rows
+    if positions is None:
+        return [Patch(patch.rows, patch.values, place.columns) for place, patch in own], None
+    samples = np.unique(np.concatenate([patch.rows for _, patch in own]))
+    gained, positions = samples[positions[samples] < 0], positions.copy()
+    positions[gained] = table.numbers.shape[0] + np.arange(len(gained))
+    return [Patch(positions[patch.rows], patch.values, place.columns) for place, patch in own], ids[gained]
+
+
+def _in_own_codes(table: Table, patches: list[Patch], fitted: Codings) -> tuple[list[Patch], Codings]:
+    """Patches in the fit's codes as patches in a coded table's own, whose levels grow where need be."""
+    codings, result = dict(table.codings or {}), []
+    for rows, values, columns in patches:
+        for i, j in enumerate(range(table.width) if columns is None else columns.tolist()):
+            own, coding = codings.get(j), fitted.get(j)
+            if own == coding or not len(rows) or not any(c and c.has_levels for c in (own, coding)):
+                continue
+            values = to_dense(values).astype(np.float64)
+            old = to_dense(take_rows(table.numbers, rows))[:, j].astype(np.float64)
+            changed = _differ(recode(old, own, coding), values[:, i])
+            cells = pd.Series(decode(values[changed, i], coding or NUMBER), dtype=object)
+            if own and own.has_levels:
+                own = codings[j] = Coding(own.kind, list(dict.fromkeys([*own.levels, *distinct(cells)[1]])))
+            else:  # The table's column holds numbers, which a word cannot join.
+                cells = pd.to_numeric(cells, errors="coerce")
+            old[changed] = encode(cells, own or NUMBER)
+            values[:, i] = old
+        result.append(Patch(rows, values, columns))
+    return result, codings
+
+
+def _differ(old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """Which values were changed, and not merely carried along in a narrower type."""
+    return (old.astype(new.dtype) != new) & ~(np.isnan(old) & np.isnan(new))
 
 
 def repack(X: Any, arranged: Arranged, mended: dict[str, Any], added: dict[int, Any]) -> Any:
@@ -42,13 +92,15 @@ def repack(X: Any, arranged: Arranged, mended: dict[str, Any], added: dict[int, 
     if is_one_table(X):
         return next(iter(mended.values()))
     if is_view_list(X):
-        tables = [mended[p.table.name] if p else added[v] for v, p in enumerate(arranged.places)]
+        keys = dict.fromkeys(p.table.name if p else v for v, p in enumerate(arranged.places))
+        tables = [mended[key] if isinstance(key, str) else added[key] for key in keys]
         return (tuple if isinstance(X, tuple) else list)(tables[: len(X)])
     extra = {names[v]: table for v, table in added.items()}
     if isinstance(X, Views):
         tables = [*(mended[name] for name in X.names), *extra.values()]
         columns = [*X.columns, *(arranged.views.columns[v] for v in added)]
-        return Views(tables, [*X.names, *extra], X.sample_ids, X.labels, columns, X.notes)
+        codings = [*X.codings, *(arranged.views.codings[v] for v in added)]
+        return Views(tables, [*X.names, *extra], X.sample_ids, X.labels, columns, X.notes, codings)
     if isinstance(X, Mapping):
         return {key: mended[str(key)] for key in X if str(key) in mended} | extra
     if X.isbacked:
@@ -61,8 +113,6 @@ def repack(X: Any, arranged: Arranged, mended: dict[str, Any], added: dict[int, 
 
 def _mend_table(table: Table, patches: list[Patch], new_ids: Any, keep_lazy: bool) -> Any:
     value, numbers = table.value, table.numbers
-    if isinstance(value, pd.DataFrame):
-        return _mend_frame(value, patches, new_ids)
     if keep_lazy and (isinstance(numbers, np.memmap) or not in_memory(numbers)):
         return Patched(numbers, patches)
     matrix = patched(numbers if in_memory(numbers) else numbers[:], patches)
@@ -91,12 +141,12 @@ def _as_tensor(matrix: Matrix, like: Any) -> Any:
     return tensor.coalesce().to_sparse(layout=like.layout).to(like)
 
 
-def _mend_frame(frame: pd.DataFrame, patches: list[Patch], new_ids: Any) -> pd.DataFrame:
+def _mend_frame(frame: pd.DataFrame, patches: list[Patch], new_ids: Any, codings: Codings) -> pd.DataFrame:
     """Columns of one NumPy dtype are mended together, and any other column on its own."""
     index = frame.index if new_ids is None else frame.index.append(new_ids).set_names(frame.index.names)
     groups: dict[Any, list[int]] = {}
     for j, dtype in enumerate(frame.dtypes):
-        groups.setdefault(dtype if isinstance(dtype, np.dtype) and dtype.kind in "biuf" else j, []).append(j)
+        groups.setdefault(dtype if is_plain(dtype) and j not in codings else j, []).append(j)
     parts = []
     for key, columns in groups.items():
         block = (frame if len(groups) == 1 else frame.iloc[:, columns]).reset_index(drop=True)
@@ -104,7 +154,7 @@ def _mend_frame(frame: pd.DataFrame, patches: list[Patch], new_ids: Any) -> pd.D
         if own and isinstance(key, np.dtype):
             block = pd.DataFrame(patched(block.to_numpy(), own), copy=False)
         elif own:
-            block = _mend_column(block.iloc[:, 0], own[0], len(index)).to_frame()
+            block = _mend_column(block.iloc[:, 0], own[0], len(index), codings.get(key, NUMBER)).to_frame()
         parts.append(block)
     result = pd.concat(parts, axis=1).iloc[:, np.argsort(np.concatenate(list(groups.values())))]
     result.index, result.columns = index, frame.columns
@@ -120,14 +170,32 @@ def _within(patch: Patch, columns: list[int]) -> Patch | None:
     return Patch(patch.rows, patch.values[:, inside], np.searchsorted(columns, targets[inside]))
 
 
-def _mend_column(column: pd.Series, patch: Patch, n: int) -> pd.Series:
-    plain = column.sparse.to_dense() if isinstance(column.dtype, pd.SparseDtype) else column
+def _mend_column(column: pd.Series, patch: Patch, n: int, coding: Coding) -> pd.Series:
+    """Only cells whose number changed are written, so the others keep their spelling."""
+    dtype = column.dtype
+    plain = column.sparse.to_dense() if isinstance(dtype, pd.SparseDtype) else column
     plain = plain.reindex(range(n)).copy()
     values = to_dense(patch.values)[:, 0]
-    changed = plain.iloc[patch.rows].astype("Float64").to_numpy(float, na_value=np.nan) != values
-    held = getattr(plain.dtype, "numpy_dtype", plain.dtype)
-    plain.iloc[patch.rows[changed]] = cast(values[changed], held)
-    return plain.astype(column.dtype)
+    changed = _differ(encode(plain, coding)[patch.rows], values)
+    rows, values = patch.rows[changed], values[changed]
+    if pd.api.types.is_numeric_dtype(dtype) and coding.kind == "number":
+        cells = cast(np.nan_to_num(values), getattr(plain.dtype, "numpy_dtype", plain.dtype))
+        plain.iloc[rows] = cells
+        plain = plain.mask(np.isin(np.arange(n), rows[np.isnan(values)]))
+    elif len(rows):
+        cells = decode(values, coding, like=column)
+        if isinstance(dtype, pd.CategoricalDtype):
+            levels = dict.fromkeys([*dtype.categories, *cells[pd.notna(cells)]])
+            dtype = (
+                dtype
+                if len(levels) == len(dtype.categories)
+                else pd.CategoricalDtype(list(levels), dtype.ordered)
+            )
+        elif pd.api.types.is_numeric_dtype(dtype) or (column.isna().all() and coding.has_levels):
+            dtype = np.dtype(object)  # An empty column, or one of numbers only, has to hold words now.
+        plain = plain.astype(object)
+        plain.iloc[rows] = cells
+    return plain if is_plain(dtype) and plain.isna().any() else plain.astype(dtype)
 
 
 def _mend_cells(cells: Any, matrix: Any, new_ids: Any) -> Any:
@@ -147,7 +215,10 @@ def _new_table(arranged: Arranged, v: int, patch: Patch, like: Any) -> Any:
     positions[patch.rows] = np.arange(len(patch.rows))
     matrix, columns = Reindexed(patch.values, positions)[:], arranged.views.columns[v]
     if isinstance(like, pd.DataFrame) and isinstance(matrix, np.ndarray):
-        return pd.DataFrame(matrix, arranged.ids, columns)
+        frame = pd.DataFrame(matrix, arranged.ids, columns)
+        for j, coding in arranged.views.codings[v].items():
+            frame.isetitem(j, pd.Series(decode(matrix[:, j], coding), frame.index).infer_objects())
+        return frame
     if is_a(like, "anndata", "AnnData"):
         var = None if columns is None else pd.DataFrame(index=columns)
         return type(like)(matrix, obs=pd.DataFrame(index=arranged.ids), var=var)

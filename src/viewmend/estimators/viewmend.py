@@ -1,5 +1,6 @@
 """The default estimator: identify, rectify, contrast and calibrate, trusting no view in advance."""
 
+from collections.abc import Mapping
 from numbers import Real
 from typing import Any
 
@@ -36,6 +37,10 @@ class ViewMend(MultiViewClusterer):
         calibrate: Align the views on what draft clusterings agree on, and cluster on that too.
         view_kinds: The kind of some or all views, where the recognised one is not wanted.
         view_columns: Cuts one table into views: name -> slice, positions or column names.
+        column_types: A column's type by its name, or a view's name to one type or such a dict: measurement,
+            amount, count, binary, ordinal, category, date, text or key. Others are recognised.
+        encoders: For a view of text or images, a Hugging Face model's name or folder. The defaults are
+            TF-IDF and facebook/dinov2-small.
         max_samples: The most samples to fit on; all rows are judged afterwards.
         device: "auto" (CUDA where present), or a PyTorch device.
         verbose: Show a progress bar on stderr.
@@ -54,6 +59,8 @@ class ViewMend(MultiViewClusterer):
         calibrate: bool = True,
         view_kinds: Any = None,
         view_columns: Any = None,
+        column_types: Mapping[Any, Any] | None = None,
+        encoders: Mapping[str, str] | None = None,
         max_samples: int = 10_000,
         device: str = "auto",
         verbose: bool = False,
@@ -68,6 +75,8 @@ class ViewMend(MultiViewClusterer):
         self.calibrate = calibrate
         self.view_kinds = view_kinds
         self.view_columns = view_columns
+        self.column_types = column_types
+        self.encoders = encoders
         self.max_samples = max_samples
         self.device = device
         self.verbose = verbose

@@ -5,6 +5,7 @@ import anndata
 import mudata
 import numpy as np
 import pandas as pd
+import pyarrow
 import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
@@ -47,6 +48,8 @@ CONTAINERS = {
     "tensors": (lambda m: [torch.tensor(x, requires_grad=True) for x in m], None),
     "frames": (frames, None),
     "frames and an array": (lambda m: [*frames(m[:2]).values(), m[2]], None),
+    "pyarrow": (lambda m: {name: pyarrow.table(table) for name, table in frames(m).items()}, None),
+    "cut by pattern, range and span": (joined, {"a": "a*", "b": "7-10", "c": "c0:c2"}),
     "MuData": (lambda m: cells(frames(m)), None),
     "AnnData with feature types": (typed_cells, None),
     "cut array": (np.hstack, CUT),
@@ -67,6 +70,7 @@ def numbers(X):
         return X.data.tobytes(), X.toarray().tobytes()
     if isinstance(X, anndata.AnnData):
         return X.X.tobytes(), X.obs.to_csv()
+    X = X.to_pandas() if isinstance(X, pyarrow.Table) else X
     return X.to_csv() if isinstance(X, pd.DataFrame) else pickle.dumps(torch.as_tensor(X).tolist())
 
 
@@ -121,21 +125,23 @@ def test_a_backed_anndata_is_read(tmp_path, form):
 A, B, C = frames(blobs()).values()
 
 
+@pytest.mark.filterwarnings("ignore:.*left out")
 @pytest.mark.parametrize(
     ("X", "view_columns", "message"),
     [
-        ([A, B.rename({"s1": "s0"})], None, "'view2' has the sample ID 's0' more than once"),
-        ([A, B.reset_index(drop=True)], None, "shares no sample ID.*'s0'.*has 0"),
+        ([A, B.rename({"s1": "s0"})], None, "'view2' has the duplicate sample ID 's0'"),
+        ([A, B.reset_index(drop=True)], None, r"'s0'.*\(0\) have no sample ID in common"),
         ([A.reset_index(drop=True), B.reset_index(drop=True)[:80]], None, "80 rows"),
         ([A, B[::-1], C.to_numpy()], None, "'view3' has no sample IDs"),
         ([A.astype(object).mask(A.iloc[4, 1] == A, "n.d."), B], None, "'a1' holds 'n.d.', .* row 's4'"),
+        ([t.reset_index(names="id") for t in (A, B[::-1])], None, r"set_index\('id'\)"),
         ([A, None], None, "is None"),
         ([A, B * np.nan], None, "'view2' is missing for all"),
         (["rna.csv", "adt.csv"], None, r"viewmend\.read"),
         ([A, B.mask(B.iloc[7, 2] == B, -np.inf)], None, "'view2' holds -inf in row 7 .* 'b2'"),
         (sparse.csr_array(A.mask(A.iloc[3, 1] == A, 1e300)), None, "row 3 .* column 1"),
         ([A, B], {"x": [0]}, "cuts up one matrix"),
-        (A, {"x": ["a0", "zz"]}, "no column 'zz'"),
+        (A, {"x": ["a0", "zz"]}, "'zz' picks nothing"),
         (A, {"x": slice(0, 9)}, "runs to column 9"),
         (A, {"x": [6]}, "of the 6 columns"),
         (A, {"x": []}, "selects no column"),

@@ -4,6 +4,7 @@ from datetime import date
 
 import numpy as np
 import pandas as pd
+import pyarrow
 import pytest
 from numpy.testing import assert_array_equal
 from pandas.testing import assert_frame_equal
@@ -40,6 +41,17 @@ def test_a_row_that_takes_anothers_numbers_gets_its_cells_and_the_rest_stay(name
     numbers = arranged.views.matrices[0]
     mended = restore(frame, arranged, [Patch(np.array([0, 2, 3]), numbers[[1, 2, 3]])])
     assert_frame_equal(mended, frame.iloc[[1, 1, 2, 3]].reset_index(drop=True), check_exact=True)
+
+
+@pytest.mark.parametrize("name", ["words", "booleans", "dates", "zoned", "objects", "money", "categorical"])
+def test_an_arrow_table_comes_back_with_its_schema(name):
+    table = pyarrow.table(pd.DataFrame({"x": np.float32([0.1, 0.2, 0.3, 0.4]), name: COLUMNS[name]}))
+    arranged, layout = arrange_first(table)
+    numbers = arranged.views.matrices[0]
+    assert_array_equal(arrange(table.select([1, 0]), layout, "model").views.matrices[0], numbers)
+    mended = restore(table, arranged, [Patch(np.array([0]), numbers[[1]])])
+    assert mended.schema == table.schema
+    assert mended.to_pylist() == table.take([1, 1, 2, 3]).to_pylist()
 
 
 def test_names_and_keys_are_left_out_and_come_back_untouched():

@@ -1,8 +1,10 @@
 """Open whatever container a user passes into its tables, and match their rows."""
 
 import os
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -11,9 +13,11 @@ import pandas as pd
 from viewmend.data.blocks import dask_array
 from viewmend.data.codings import Codings, StrayValueError, recode
 from viewmend.data.convert import Backed, as_matrix, is_a
-from viewmend.data.frames import Declared, frame_matrix, recognise_frame, travelling
+from viewmend.data.frames import Declared, as_frame, frame_matrix, recognise_frame, travelling
+from viewmend.data.ids import match_ids
 from viewmend.data.limits import check_view_count
 from viewmend.data.matrix import CHUNK_ROWS, ColumnSubset, LazyMatrix, Matrix, Rows, in_memory, to_dense
+from viewmend.data.recognition import is_key_name
 from viewmend.data.views import Views, default_names
 from viewmend.errors import InputError
 
@@ -153,14 +157,14 @@ def _open(name: str, value: Any) -> Table:
         raise InputError(f"{os.fspath(value)!r} is text, not a table. Read files with viewmend.read first.")
     if is_a(value, "dask.dataframe", "DataFrame"):
         raise InputError(f"{what} is a Dask DataFrame. Pass its .to_dask_array(lengths=True) instead.")
-    if isinstance(value, pd.DataFrame):
-        return Table(name, value, value, value.index, list(map(str, value.columns.tolist())))
+    if (frame := as_frame(value)) is not None:
+        index = frame.index if frame is value or not _is_default(frame.index) else None
+        return Table(name, value, frame, index, list(map(str, frame.columns.tolist())))
     if is_a(value, "anndata", "AnnData"):
         if value.X is None:
             raise InputError(f"{what} has no .X. Pass the layer or .obsm entry to cluster on instead.")
         return Table(name, value, as_matrix(value.X, what), value.obs_names, value.var_names.tolist())
-    columns = value.columns if is_a(value, "polars", "DataFrame") else None
-    return Table(name, value, as_matrix(value, what), None, columns)
+    return Table(name, value, as_matrix(value, what))
 
 
 def match_rows(X: Any, tables: list[Table]) -> tuple[Any, list[np.ndarray | None]]:
@@ -172,6 +176,8 @@ def match_rows(X: Any, tables: list[Table]) -> tuple[Any, list[np.ndarray | None
         return X.sample_ids, [None] * len(tables)
     indexes = {table.name: table.index for table in tables if table.index is not None}
     order = ([X.obs_names] if is_a(X, "mudata", "MuData") else []) + list(indexes.values())
+    if all(map(_is_default, order)):
+        _check_key_columns(tables)
     if all(index.equals(order[0]) for index in order[1:]):
         return (order[0] if order else None), [None] * len(tables)
     if all(_is_default(index) for index in order):
@@ -182,23 +188,29 @@ def match_rows(X: Any, tables: list[Table]) -> tuple[Any, list[np.ndarray | None
             f"View {bare!r} has no sample IDs, and the other views' IDs differ or come in different orders. "
             "Pass it as a DataFrame with an index."
         )
-    for name, index in indexes.items():
-        _check_ids(name, index, {other: ids for other, ids in indexes.items() if other != name})
-    samples = order[0].append(order[1:]).unique()
-    return samples, [index.get_indexer(samples) for index in indexes.values()]
+    sources = {f"View {name!r}": index for name, index in indexes.items()}
+    samples, positions, notes = match_ids(
+        {"The MuData": order[0]} | sources if len(order) > len(tables) else sources
+    )
+    for note in notes:
+        warnings.warn(note, stacklevel=6)
+    return samples, list(positions[-len(tables) :])
 
 
 def _is_default(index: pd.Index) -> bool:
     return isinstance(index, pd.RangeIndex) and (index.start, index.step, index.name) == (0, 1, None)
 
 
-def _check_ids(name: str, index: pd.Index, others: dict[str, pd.Index]) -> None:
-    if not index.is_unique:
-        raise InputError(f"View {name!r} has the sample ID {index[index.duplicated()][0]!r} more than once.")
-    others = {other: ids for other, ids in others.items() if len(ids)}
-    if len(index) and others and not any(index.isin(ids).any() for ids in others.values()):
-        other, ids = next(iter(others.items()))
-        raise InputError(
-            f"View {name!r} shares no sample ID with the other views: it has {index.tolist()[0]!r}, "
-            f"where {other!r} has {ids.tolist()[0]!r}."
-        )
+def _check_key_columns(tables: list[Table]) -> None:
+    """Refuse to pair rows by order where a key that the frames share says otherwise."""
+    frames = [table for table in tables if isinstance(table.numbers, pd.DataFrame)]
+    for first, other in combinations(frames, 2):
+        for name in sorted(filter(is_key_name, set(first.columns or ()) & set(other.columns or ()))):
+            ours, theirs = (
+                pd.Index(t.numbers.iloc[:, (t.columns or []).index(name)]) for t in (first, other)
+            )
+            if ours.is_unique and ours.isin(theirs).any() and not ours.equals(theirs):
+                raise InputError(
+                    f"Views {first.name!r} and {other.name!r} differ in their column {name!r}, so their rows "
+                    f"cannot be paired by order. Pass pandas frames with set_index({name!r})."
+                )

@@ -1,7 +1,9 @@
 """A DataFrame of any column types as a matrix of numbers."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -13,6 +15,35 @@ from viewmend.errors import InputError
 
 Declared = Mapping[str, str | Coding]
 """Types that the user gave, by column name."""
+
+
+def as_frame(value: object) -> pd.DataFrame | None:
+    """A table of pandas, polars, pyarrow or their like as a pandas DataFrame; None for anything else."""
+    if isinstance(value, pd.DataFrame):
+        return value
+    table = nw.from_native(value, eager_only=True, pass_through=True)
+    return table.to_pandas() if isinstance(table, nw.DataFrame) else None
+
+
+def with_changes(table: Any, before: pd.DataFrame, after: pd.DataFrame) -> Any:
+    """`table`, which `as_frame` turned into `before`, with the cells that differ in `after`."""
+    result = nw.from_native(table, eager_only=True)
+    if len(after) > len(before):  # Only a pyarrow Table with a pandas index can gain samples.
+        return type(table).from_pandas(after, schema=table.schema)
+    for name, old in before.items():
+        new = after[name]
+        rows = np.flatnonzero(~(old.astype(object) == new.astype(object)) & new.notna())
+        if not len(rows):
+            continue
+        column, backend = result[str(name)], result.implementation
+        if isinstance(new.dtype, pd.CategoricalDtype):
+            cells = nw.from_arrow(nw.from_native(new.to_frame()), backend=backend)[column.name]
+            column = cells.cast(column.dtype) if isinstance(column.dtype, nw.Enum) else cells
+        else:  # Only the changed cells, as pandas holds large integers beside gaps as floats.
+            cells = nw.new_series(column.name, new.iloc[rows].tolist(), backend=backend)
+            column = column.scatter(rows.tolist(), cells.cast(column.dtype))
+        result = result.with_columns(column)
+    return result.to_native()
 
 
 def is_plain(dtype: object) -> bool:

@@ -1,16 +1,16 @@
 """Which views and columns a model was fitted on, and where they lie in a user's container."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from viewmend.data.codings import ITEMS, Coding, Codings
 from viewmend.data.containers import Table, is_one_table, is_view_list, match_rows, open_tables
 from viewmend.data.convert import is_a
+from viewmend.data.cutting import by_feature_type, cut_columns
 from viewmend.data.frames import Declared, left_out_note, travelling
 from viewmend.data.matching import match_columns, match_views, some
 from viewmend.data.matrix import Absent, Reindexed
@@ -115,15 +115,12 @@ def arrange_first(X: Any, view_columns: Any = None, column_types: Any = None) ->
     if view_columns is not None and len(tables) > 1:
         raise InputError(f"view_columns cuts up one matrix, but {len(tables)} views were given.")
     if view_columns is None and is_a(X, "anndata", "AnnData") and "feature_types" in X.var:
-        types = X.var["feature_types"].astype(str).to_numpy()
-        view_columns = {name: np.flatnonzero(types == name) for name in pd.unique(types)}
-    cut = None if view_columns is None else _cut(tables[0], view_columns)
+        view_columns = by_feature_type(X.var["feature_types"])
+    cut = None if view_columns is None else cut_columns(view_columns, tables[0].columns, tables[0].width)
     if cut is None:
         given = {table.name: Place(table, None) for table in tables}
     else:
-        given = {
-            str(name): Place(tables[0], columns) for name, columns in zip(view_columns, cut, strict=True)
-        }
+        given = {name: Place(tables[0], columns) for name, columns in cut.items()}
     places: dict[str, Place] = {}
     sources = []
     for name, place in given.items():
@@ -140,7 +137,7 @@ def arrange_first(X: Any, view_columns: Any = None, column_types: Any = None) ->
         names=list(places),
         widths=[_width(place) for place in places.values()],
         columns=[_column_names(place) for place in places.values()],
-        cut=cut,
+        cut=None if cut is None else list(cut.values()),
         table_width=sum(table.width for table in tables),
         table_columns=tables[0].columns if len(tables) == 1 else None,
         codings=[place.codings or {} for place in places.values()],
@@ -258,42 +255,3 @@ def _cut_again(table: Table, layout: Layout, owner: str) -> list[Place | None]:
     )
     order = match_columns(table, layout.table_columns, layout.table_width, "X", owner, needed=used)
     return [Place(table, positions if order is None else order[positions]) for positions in layout.cut]
-
-
-def _cut(table: Table, view_columns: Any) -> list[np.ndarray]:
-    if not isinstance(view_columns, Mapping) or not view_columns:
-        raise InputError("view_columns must be a dict from each view's name to its columns.")
-    cut = [_positions(table, wanted, f"view_columns[{name!r}]") for name, wanted in view_columns.items()]
-    uses = np.bincount(np.concatenate(cut))
-    if uses.max() > 1:
-        column = int(uses.argmax()) if table.columns is None else table.columns[uses.argmax()]
-        raise InputError(f"view_columns uses column {column!r} more than once.")
-    return cut
-
-
-def _positions(table: Table, wanted: Any, what: str) -> np.ndarray:
-    if not isinstance(wanted, slice):
-        wanted = np.array(
-            list(wanted) if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
-        )
-        if wanted.dtype.kind == "U" or not wanted.size:
-            wanted = _named_positions(table, wanted.tolist(), what)
-    elif isinstance(wanted.stop, int) and wanted.stop > table.width:
-        raise InputError(f"{what} runs to column {wanted.stop:,}, but the matrix has {table.width:,}.")
-    try:
-        positions = np.arange(table.width)[wanted]
-    except (IndexError, TypeError) as error:
-        raise InputError(
-            f"{what} must be a slice, positions or names of the {table.width:,} columns."
-        ) from error
-    if not len(positions):
-        raise InputError(f"{what} selects no column.")
-    return positions
-
-
-def _named_positions(table: Table, names: list[str], what: str) -> np.ndarray:
-    columns = pd.Index(table.columns or [], dtype=object)
-    positions, unknown = columns.get_indexer_non_unique(pd.Index(names, dtype=object))
-    if len(unknown):
-        raise InputError(f"{what}: the matrix has no column {some([names[i] for i in unknown])}.")
-    return positions

@@ -18,7 +18,8 @@ FEW = 12
 """More distinct words than this among whole numbers are codes, not slips. A scale has at most this many."""
 
 _KEY_NAME = re.compile(
-    r"(u?u|gu)?id|.*[ _.](id|key)|(?-i:.*[a-z]I[Dd])|identifier|unnamed: ?0|row[._]?names", re.I
+    r"(u?u|gu)?id|.*[ _.](id|key)|sample|barcode|(?-i:.*[a-z]I[Dd])|identifier|unnamed: ?0|row[._]?names",
+    re.I,
 )
 _PROPER_NAME = re.compile(r"(.*[ _.])?(name|address)", re.I)
 _WORD = re.compile(

@@ -6,11 +6,10 @@ from copy import copy
 from typing import Any, overload
 
 import numpy as np
-import pandas as pd
 
 from viewmend.data.codings import Codings
 from viewmend.data.convert import as_matrix
-from viewmend.data.frames import frame_matrix, left_out_note, recognise_frame, travelling
+from viewmend.data.frames import as_frame, frame_matrix, left_out_note, recognise_frame, travelling
 from viewmend.data.limits import check_column_count, check_view_count
 from viewmend.data.matrix import CHUNK_BYTES, Rows, row_slices, take_rows
 from viewmend.errors import InputError
@@ -73,7 +72,10 @@ class Views:
 
     def _numbers(self, v: int, table: Any) -> Any:
         what = f"View {self.names[v]!r}"
-        if not isinstance(table, pd.DataFrame) or not (found := recognise_frame(table, what)):
+        if (frame := as_frame(table)) is None:
+            return as_matrix(table, what)
+        table = frame
+        if not (found := recognise_frame(table, what)):
             return as_matrix(table, what)
         names = self.columns[v] or list(map(str, table.columns))
         _check_count(names, table.shape[1], "column names", f"columns of view {self.names[v]!r}")

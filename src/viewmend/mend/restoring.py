@@ -10,7 +10,7 @@ from scipy import sparse
 from viewmend.data.codings import NUMBER, Coding, Codings, decode, distinct, encode, recode
 from viewmend.data.containers import Table, is_one_table, is_view_list
 from viewmend.data.convert import is_a
-from viewmend.data.frames import is_plain
+from viewmend.data.frames import is_plain, with_changes
 from viewmend.data.layout import Arranged, Place
 from viewmend.data.matrix import Matrix, Reindexed, in_memory, take_rows, to_dense
 from viewmend.data.views import Views
@@ -33,8 +33,11 @@ def restore(X: Any, arranged: Arranged, patches: list[Patch]) -> Any:
             for place, _ in own
             for j, coding in (place.codings or {}).items()
         }
-        if isinstance(table.value, pd.DataFrame):
-            mended[table.name] = _mend_frame(table.value, local, new_ids, fitted)
+        if isinstance(table.numbers, pd.DataFrame):
+            frame = _mend_frame(table.numbers, local, new_ids, fitted)
+            mended[table.name] = (
+                frame if table.value is table.numbers else with_changes(table.value, table.numbers, frame)
+            )
             continue
         if table.codings or (table.codings is not None and table.columns):
             local, codings[table.name] = _in_own_codes(table, local, fitted)

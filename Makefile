@@ -1,23 +1,33 @@
-# `make demo` and `make test` first build .venv, with the tested versions.
+# Each target first builds what it needs in .venv, with the tested versions.
 PYTHON ?= python3
 BIN := .venv/bin
-READY := .venv/ready
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
+# On Linux, PyPI's PyTorch brings 3 GB of CUDA. Without an NVIDIA driver, pip also looks in this index, and
+# prefers the CPU build there. If the index is empty or does not answer, pip takes PyPI's.
+TORCH_INDEX ?= $(if $(shell command -v nvidia-smi),,https://download.pytorch.org/whl/cpu)
 
 .PHONY: demo test lint
 
-demo: $(READY)
+demo: .venv/ready-base
 	$(BIN)/viewmend demo
 
-test: $(READY)
+test: .venv/ready-dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2
 
-lint: $(READY)
+lint: .venv/ready-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-$(READY): pyproject.toml constraints.txt
+.venv/ready-torch: constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet torch==2.13.0
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(INSTALL) --no-deps --retries 1 --timeout 20 $(TORCH_INDEX:%=--extra-index-url %) torch
+	touch $@
+
+.venv/ready-base: .venv/ready-torch pyproject.toml
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/ready-dev: .venv/ready-torch pyproject.toml
+	$(INSTALL) --editable ".[dev]"
 	touch $@

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-import viewmend
+from viewmend.cli.job import Job
 from viewmend.io.results import Results
 
 
@@ -26,9 +26,19 @@ def predict(run, fitted, files):
 @pytest.mark.parametrize("command", ["cluster", "demo"])
 def test_earlier_results_are_refused_before_fitting(run, files, earlier, monkeypatch, command):
     before = contents(earlier)
-    monkeypatch.setattr(viewmend.ViewMend, "fit", lambda *_: pytest.fail("fitted"))
-    assert run(command, *(files if command == "cluster" else []), "-o", earlier).refused("--force")
+    monkeypatch.setattr(Job, "fit", lambda *_, **__: pytest.fail("fitted"))
+    args = [command, *(files if command == "cluster" else []), "-o", earlier]
+    assert run(*args).refused("--force")
+    with pytest.raises(pytest.fail.Exception, match="fitted"):
+        run(*args, "--force")
     assert contents(earlier) == before
+
+
+def test_a_loop_of_links_is_a_plain_error(run, files, tmp_path):
+    (tmp_path / "loop.csv").symlink_to("loop.csv")
+    assert run("cluster", "loop.csv").refused("loop.csv")
+    assert run("cluster", *files, "-o", "loop.csv/out").refused("loop.csv")
+    assert run("predict", "loop.csv", *files).refused("loop.csv")
 
 
 def test_a_file_in_the_folders_place_is_refused(run, files, tmp_path):

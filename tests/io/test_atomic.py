@@ -34,7 +34,7 @@ def test_earlier_results_stay_unless_forced(tmp_path):
         write(tmp_path, "new", force=True, failure=OSError("full"))
     assert contents(tmp_path) == before
     write(tmp_path, "new", force=True)
-    assert contents(tmp_path) == {"labels": "new", "notes": "mine", "parts": False, "parts/new": "new"}
+    assert contents(tmp_path) == before | {"labels": "new", "parts/new": "new"}
 
 
 def test_a_file_appears_only_when_complete(tmp_path):

@@ -58,3 +58,11 @@ def test_a_view_name_cannot_leave_the_folder_or_replace_another_file(tmp_path):
     paths = write_views(Views([np.ones((2, 1))] * 3, ["../up", "RNA", "rna"]), tmp_path / "out")
     assert {path.parent for path in paths} == {tmp_path / "out"}
     assert len({path.name.lower() for path in paths}) == 3
+
+
+def test_both_writers_quote_a_carriage_return_and_end_lines_alike(tmp_path):
+    ids = ["x\ry", "y\r\n", "z"]
+    (path,) = write_views(Views([np.ones((3, 1))], sample_ids=ids), tmp_path)
+    write_table(pd.DataFrame({"sample": ids, "x1": 1.0}), tmp_path / "table.csv")
+    expected = b'sample,x1\n"x\ry",1.0\n"y\r\n",1.0\nz,1.0\n'
+    assert path.read_bytes() == (tmp_path / "table.csv").read_bytes() == expected

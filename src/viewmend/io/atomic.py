@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,8 +21,7 @@ def atomic_file(path: str | os.PathLike[str], force: bool = False) -> Iterator[P
     """Yield a temporary path of the same name; what is written there becomes `path` on success."""
     path = Path(path)
     refuse_existing([path], force)
-    if path.is_dir():
-        raise InputError(f"{path} is a folder, not a file.")
+    refuse_misfit(path.parent, Path(path.name))
     with atomic_outputs(path.parent, force) as staging:
         yield staging / path.name
 
@@ -31,35 +30,70 @@ def atomic_file(path: str | os.PathLike[str], force: bool = False) -> Iterator[P
 def atomic_outputs(
     directory: str | os.PathLike[str], force: bool = False, stale: Iterable[str] = ()
 ) -> Iterator[Path]:
-    """Yield an empty folder; on success its files and folders move into `directory`, made if need be.
-
-    Nothing moves if a name is taken and `force` is not set. Entries named in `stale` are removed in the
-    same step, and whatever else `directory` holds is left alone. A step that fails midway is undone.
-    """
-    directory = Path(directory).absolute()
-    # Staging in the nearest folder that exists keeps the renames on one file system.
-    home = next(folder for folder in (directory, *directory.parents) if folder.exists())
-    if not home.is_dir():
-        raise InputError(f"{home} is a file, not a folder.")
-    with TemporaryDirectory(prefix=".viewmend-", dir=home) as scratch:
-        staging, replaced = Path(scratch, "new"), Path(scratch, "old")
-        staging.mkdir()
-        replaced.mkdir()
+    """Yield an empty folder; on success `publish` what it holds, unless a name is taken and not forced."""
+    with staging_folder(Path(directory)) as staging:
         yield staging
-        names = sorted(entry.name for entry in staging.iterdir())
-        refuse_existing([directory / name for name in names], force)
-        directory.mkdir(parents=True, exist_ok=True)
-        # A file that replaces a file needs no clearing away, so a lone file is never absent for a moment.
-        lone_file = len(names) == 1 and (staging / names[0]).is_file() and (directory / names[0]).is_file()
-        old = sorted(name for name in {*stale, *names} if os.path.lexists(directory / name))
-        away = [] if lone_file and old == names else [(directory / name, replaced / name) for name in old]
-        _move_all(away + [(staging / name, directory / name) for name in names])
+        refuse_existing([Path(directory, entry.name) for entry in sorted(staging.iterdir())], force)
+        publish(staging, Path(directory), map(Path, stale))
+
+
+@contextmanager
+def staging_folder(directory: Path) -> Iterator[Path]:
+    """Yield an empty, temporary folder from which files can be renamed into `directory`."""
+    directory = directory.absolute()
+    # Staging in the nearest folder that exists keeps the renames on one file system.
+    home = next(folder for folder in (directory, *directory.parents) if os.path.lexists(folder))
+    if not home.is_dir():
+        raise InputError(f"{home} is a {'broken link' if not home.exists() else 'file'}, not a folder.")
+    with TemporaryDirectory(prefix=".viewmend-", dir=home) as scratch:
+        (staging := Path(scratch, "new")).mkdir()
+        yield staging
+
+
+def files_under(folder: Path) -> list[Path]:
+    """The files at any depth, relative to the folder."""
+    return sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+
+
+def publish(staging: Path, directory: Path, stale: Iterable[Path] = (), last: Path | None = None) -> None:
+    """Move a staging folder's files into `directory`, and remove the `stale` ones there; or undo it all.
+
+    Files move one by one, so no other file ever leaves its place, even if the process is killed. The file
+    `last` leaves first and arrives last: while it is there, the others belong to it.
+    """
+    new = sorted(files_under(staging), key=lambda name: name == last)
+    for name in new:
+        refuse_misfit(directory, name)
+    old = {name for name in (*new, *stale) if os.path.lexists(directory / name)}
+    if len(new) == 1 and old <= set(new):  # One rename does it, so a lone file is never absent.
+        old = set()
+    away = enumerate(sorted(old, key=lambda name: (name != last, name)))
+    folders = {folder for name in (*old, *new) for folder in name.parents[:-1]}
+    try:
+        _move_all(
+            [(directory / name, staging.with_name(f"old{number}")) for number, name in away]
+            + [(staging / name, directory / name) for name in new]
+        )
+    finally:
+        for folder in sorted(folders, reverse=True):
+            with suppress(OSError):  # Only an empty folder goes.
+                (directory / folder).rmdir()
+
+
+def refuse_misfit(directory: Path, name: Path) -> None:
+    """Raise if `directory` holds a folder in the place of the file `name`, or no folder on the way to it."""
+    if (directory / name).is_dir() and not (directory / name).is_symlink():
+        raise InputError(f"{directory / name} is a folder, not a file. Move it, or write elsewhere.")
+    for folder in (directory / part for part in name.parents[:-1]):
+        if folder.is_symlink() or folder.is_file():
+            raise InputError(f"{folder} is a file or a link, not a folder. Move it, or write elsewhere.")
 
 
 def _move_all(moves: list[tuple[Path, Path]]) -> None:
     begun = []
     try:
         for source, target in moves:
+            target.parent.mkdir(parents=True, exist_ok=True)
             begun.append((source, target))
             source.replace(target)
     except BaseException:

@@ -4,7 +4,7 @@ That list is how a later run tells our files, which it may replace, from the use
 """
 
 import json
-import shutil
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -13,16 +13,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from filelock import SoftFileLock
 
 from viewmend.data.views import Views
 from viewmend.errors import InputError
-from viewmend.io.atomic import atomic_outputs, refuse_existing
+from viewmend.io.atomic import files_under, publish, refuse_existing, refuse_misfit, staging_folder
 from viewmend.io.writing import write_table, write_views
 
 SUMMARY = "summary.json"
 LABELS, ISSUES = "labels.csv", "issues.csv"
 MENDED, MENDED_MASK = "mended", "mended_mask.csv"
 _DECIMALS = 4
+_FOLDER_SUFFIXES = ("", ".parquet")
+_LOCK, _LOCK_SECONDS = ".viewmend-lock", 60
 
 
 @dataclass
@@ -83,32 +86,30 @@ def results_folder(
         force: Replace earlier results, and remove those of them that this run does not write.
     """
     targets = [directory / name for name in (*names, SUMMARY)]
-    protected = {path.resolve() for path in inputs}
+    protected = {_real(path) for path in inputs}
     for path in protected:
-        if any(path.is_relative_to(target.resolve()) for target in targets):
+        if any(path.is_relative_to(_real(target)) for target in targets):
             raise InputError(f"The results would overwrite the input {path}. Choose another folder with -o.")
     refuse_existing(targets, force)
-    ours = {
-        file
-        for file in _listed_files(directory)
-        if protected.isdisjoint([file.resolve(), *file.resolve().parents])
-    }
-    stale = {file.relative_to(directory).parts[0] for file in ours}
-    with atomic_outputs(directory, force, stale) as staging:
+    for name in map(Path, (*names, SUMMARY)):
+        refuse_misfit(directory, name / "a file" if name.suffix in _FOLDER_SUFFIXES else name)
+    with staging_folder(directory) as staging:
         results = Results(staging)
         yield results
-        files = sorted(path.relative_to(staging).as_posix() for path in staging.rglob("*") if path.is_file())
         summary = {
             "command": command,
             "inputs": list(map(str, inputs)),
             **results.summary,
-            "files": [*files, SUMMARY],
+            "files": [*(name.as_posix() for name in files_under(staging)), SUMMARY],
         }
         (staging / SUMMARY).write_text(
             json.dumps(summary, indent=2, allow_nan=False) + "\n", encoding="utf-8"
         )
-        for name in {*stale, *names}:
-            _keep_foreign(directory / name, staging / name, ours)
+        directory.mkdir(parents=True, exist_ok=True)
+        # Another run may have finished since this one began, so the folder is looked at again.
+        with SoftFileLock(directory / _LOCK, timeout=_LOCK_SECONDS):
+            refuse_existing(targets, force)
+            publish(staging, directory, _removable(directory, protected), last=Path(SUMMARY))
 
 
 def earlier_summary(directory: Path) -> dict[str, Any]:
@@ -121,20 +122,15 @@ def earlier_summary(directory: Path) -> dict[str, Any]:
     return summary if recognised else {}
 
 
-def _listed_files(directory: Path) -> list[Path]:
-    listed = [Path(str(name)) for name in earlier_summary(directory).get("files", [])]
-    inside = [directory / name for name in listed if not name.anchor and ".." not in name.parts]
-    return [path for path in inside if path.is_file()]
+def _removable(directory: Path, protected: set[Path]) -> Iterator[Path]:
+    """The files of the run that summary.json tells of, but for inputs and for what lies behind a link."""
+    for name in map(Path, map(str, earlier_summary(directory).get("files", []))):
+        real = _real(directory) / name
+        inside = not name.anchor and real.is_file() and _real(real) == real
+        if inside and protected.isdisjoint([real, *real.parents]):
+            yield name
 
 
-def _keep_foreign(old: Path, new: Path, ours: set[Path]) -> None:
-    """A folder is replaced whole, so carry over what the user has put in it."""
-    for path in old.rglob("*"):
-        target = new / path.relative_to(old)
-        if path not in ours and (path.is_symlink() or not path.is_dir()) and not target.exists():
-            if new.is_file():
-                raise InputError(
-                    f"{old} is a folder of other files. Move it, or choose another folder with -o."
-                )
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy2(path, target, follow_symlinks=False)
+def _real(path: Path) -> Path:
+    """Unlike `Path.resolve`, this leaves a loop of links for whoever opens the path to report."""
+    return Path(os.path.realpath(path))

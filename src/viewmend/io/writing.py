@@ -1,6 +1,7 @@
 """Write tables and views as files that spreadsheets show safely and `read` reads back."""
 
 import csv
+import io
 import re
 from collections.abc import Iterable
 from os import PathLike
@@ -22,19 +23,30 @@ _FORMULA_STARTS = frozenset("=+-@'\t\r\n ")
 
 def write_table(frame: pd.DataFrame, path: str | PathLike[str]) -> None:
     """Write a CSV file without the index. Text that a spreadsheet would run gets a leading apostrophe."""
-    safe, header, terminator = frame.copy(deep=False), _escaped(frame.columns), "\n"
-    texts = [header]
+    safe = frame.copy(deep=False)
     for j, dtype in enumerate(frame.dtypes):
         if dtype.kind not in "biufcmM":
-            texts.append(_escaped(frame.iloc[:, j].to_numpy(object)))
-            safe.isetitem(j, np.array(texts[-1], dtype=object))
-    if any("\r" in cell for cells in texts for cell in cells if type(cell) is str):
-        terminator = "\r\n"  # the csv module quotes only the characters that end its lines
-    with Path(path).open("w", encoding="utf-8", newline="") as stream:
-        safe.to_csv(stream, index=False, header=header or False, lineterminator=terminator)
+            safe.isetitem(j, np.array(escaped(frame.iloc[:, j].to_numpy(object)), dtype=object))
+    with _csv_file(path) as stream:
+        safe.to_csv(stream, index=False, header=escaped(frame.columns) or False, lineterminator="\r\n")
 
 
-def _escaped(cells: Iterable[Any]) -> list[Any]:
+class _Lines(io.TextIOWrapper):
+    """Ends each record that the csv module writes with a line feed alone.
+
+    That module quotes only the characters that end its lines, so it must be told that both of them do.
+    """
+
+    def write(self, record: str, /) -> int:
+        return super().write(record.removesuffix("\r\n") + "\n")
+
+
+def _csv_file(path: str | PathLike[str]) -> _Lines:
+    return _Lines(Path(path).open("wb"), "utf-8", "backslashreplace", newline="")
+
+
+def escaped(cells: Iterable[Any]) -> list[Any]:
+    """The cells, with an apostrophe before any text that a spreadsheet would run."""
     return [
         "'" + cell
         if isinstance(cell, str) and cell[:1] in _FORMULA_STARTS and FORMULA.fullmatch(cell)
@@ -63,12 +75,12 @@ def write_views(views: Views, directory: str | PathLike[str]) -> list[Path]:
 
 
 def _write_dense(matrix: Any, ids: np.ndarray, columns: list[str], path: Path) -> None:
-    line = csv.writer(SimpleNamespace(write=lambda text: text.removesuffix("\r\n"))).writerow
-    with path.open("w", encoding="utf-8", newline="") as stream:
-        stream.write(line(_escaped(["sample", *columns])) + "\n")
+    record = csv.writer(SimpleNamespace(write=str)).writerow
+    with _csv_file(path) as stream:
+        stream.write(record(escaped(["sample", *columns])))
         for rows in row_slices([matrix]):
-            pairs = zip(_escaped(ids[rows].tolist()), _number_lines(matrix[rows]), strict=True)
-            stream.writelines(f"{line([sample, ''])}{numbers}\n" for sample, numbers in pairs)
+            for sample, numbers in zip(escaped(ids[rows].tolist()), _number_lines(matrix[rows]), strict=True):
+                stream.write(record([sample, ""]).removesuffix("\r\n") + numbers)
 
 
 def _number_lines(values: np.ndarray) -> list[str]:

@@ -32,6 +32,19 @@ def test_the_best_marker_is_named_and_measured():
     assert measured == pytest.approx([effect, inside.mean(), outside.mean()])
 
 
+def test_a_category_gives_a_marker_a_level():
+    colours = np.array(["red", "blue", "green"])[LABELS]  # the middle code would have the others' mean
+    frame = pd.DataFrame({"colour": colours, "zip": np.array([10, 20, 30])[LABELS]})
+    found = find_markers(Views([frame]), LABELS, np.ones((300, 1), bool), 2, [{1: "category"}])
+    assert found.groupby("cluster")["feature"].agg(set).tolist() == [
+        {"colour = red", "zip = 10"},
+        {"colour = blue", "zip = 20"},
+        {"colour = green", "zip = 30"},
+    ]
+    assert (found["mean_in_cluster"] == 1).all()
+    assert (found["mean_elsewhere"] == 0).all()
+
+
 def test_untrusted_and_unclustered_rows_change_nothing():
     matrix, labels, trusted = planted(), LABELS.copy(), np.arange(300) >= 60
     labels[-30:] = -1

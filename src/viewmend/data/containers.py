@@ -5,19 +5,22 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import combinations
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_scalar
 
 from viewmend.data.blocks import dask_array
-from viewmend.data.codings import Codings, StrayValueError, recode
+from viewmend.data.codings import ITEMS, Coding, Codings, StrayValueError, recode
 from viewmend.data.convert import Backed, as_matrix, is_a
 from viewmend.data.frames import Declared, as_frame, frame_matrix, recognise_frame, travelling
 from viewmend.data.ids import match_ids
+from viewmend.data.images import list_images
 from viewmend.data.limits import check_view_count
 from viewmend.data.matrix import CHUNK_ROWS, ColumnSubset, LazyMatrix, Matrix, Rows, in_memory, to_dense
-from viewmend.data.recognition import is_key_name
+from viewmend.data.recognition import KEY, is_key_name
 from viewmend.data.views import Views, default_names
 from viewmend.errors import InputError
 
@@ -46,12 +49,25 @@ class Table:
     def width(self) -> int:
         return int(self.numbers.shape[1])
 
+    def labels(self, columns: np.ndarray | None) -> list[str]:
+        """What options and messages call these columns (None for all): names, or else positions."""
+        names = self.columns or (
+            self.numbers.columns if isinstance(self.numbers, pd.DataFrame) else range(self.width)
+        )
+        return [str(names[j]) for j in (range(self.width) if columns is None else columns)]
+
     def recognise(self, columns: np.ndarray | None, declared: Declared) -> Codings:
         """The codings of these columns (None for all), by position among them."""
-        if not isinstance(self.numbers, pd.DataFrame):
-            return travelling(self.codings or {}, columns)
-        frame = self.numbers if columns is None else self.numbers.iloc[:, _as_slice(columns)]
-        return recognise_frame(frame, f"View {self.name!r}", declared)
+        if isinstance(self.numbers, pd.DataFrame):
+            frame = self.numbers if columns is None else self.numbers.iloc[:, _as_slice(columns)]
+            return recognise_frame(frame, f"View {self.name!r}", declared)
+        codings = travelling(self.codings or {}, columns)
+        for j, name in enumerate(self.labels(columns) if declared else ()):
+            if declared.get(name) == "key":
+                codings[j] = KEY
+            elif declared.get(name) in ITEMS and j in codings and codings[j].kind == "category":
+                codings[j] = Coding(str(declared[name]), codings[j].levels)
+        return codings
 
     def matrix(self, columns: np.ndarray | None, codings: Codings) -> Matrix | LazyMatrix:
         """These columns (None for all) under these codings. A large table is never copied."""
@@ -121,9 +137,22 @@ def is_view_list(X: object) -> bool:
     if not isinstance(X, list | tuple):
         return False
     first = next((item for item in X if item is not None), None)
+    if _is_text_column(first):
+        return True
     if isinstance(first, list | tuple):
         return len(first) > 0 and np.ndim(first[0]) > 0
     return first is None or isinstance(first, str | os.PathLike) or len(getattr(first, "shape", ())) > 1
+
+
+def _is_text_column(value: Any) -> bool:
+    """Whether this is a Series, list or 1-D array of texts or paths, and gaps."""
+    if isinstance(value, pd.Series | np.ndarray):
+        if value.ndim != 1 or value.dtype.kind not in "OUT":
+            return False
+    elif not isinstance(value, list | tuple):
+        return False
+    held = (isinstance(item, str | os.PathLike) for item in value if not is_scalar(item) or not pd.isna(item))
+    return next(held, False) and all(held)
 
 
 def is_one_table(X: object) -> bool:
@@ -154,7 +183,16 @@ def open_tables(X: Any) -> list[Table | None]:
 def _open(name: str, value: Any) -> Table:
     what = f"View {name!r}"
     if isinstance(value, str | os.PathLike):
-        raise InputError(f"{os.fspath(value)!r} is text, not a table. Read files with viewmend.read first.")
+        if not os.path.isdir(value) or not len(images := list_images(Path(value))):  # noqa: PTH112
+            raise InputError(
+                f"{os.fspath(value)[:200]!r} is neither a table nor a folder of images. Read files with "
+                "viewmend.read first, and pass texts as a Series or as one list among the views."
+            )
+        value = images
+    if _is_text_column(value):
+        column = value if isinstance(value, pd.Series) else pd.Series(value, dtype=object)
+        frame = column.to_frame(name if column.name is None else column.name)
+        return Table(name, value, frame, column.index if column is value else None)
     if is_a(value, "dask.dataframe", "DataFrame"):
         raise InputError(f"{what} is a Dask DataFrame. Pass its .to_dask_array(lengths=True) instead.")
     if (frame := as_frame(value)) is not None:

@@ -32,7 +32,7 @@ def with_changes(table: Any, before: pd.DataFrame, after: pd.DataFrame) -> Any:
         return type(table).from_pandas(after, schema=table.schema)
     for name, old in before.items():
         new = after[name]
-        rows = np.flatnonzero(~(old.astype(object) == new.astype(object)) & new.notna())
+        rows = np.flatnonzero(~(old.astype(object) == new.astype(object)) & (new.notna() | old.notna()))
         if not len(rows):
             continue
         column, backend = result[str(name)], result.implementation
@@ -40,7 +40,9 @@ def with_changes(table: Any, before: pd.DataFrame, after: pd.DataFrame) -> Any:
             cells = nw.from_arrow(nw.from_native(new.to_frame()), backend=backend)[column.name]
             column = cells.cast(column.dtype) if isinstance(column.dtype, nw.Enum) else cells
         else:  # Only the changed cells, as pandas holds large integers beside gaps as floats.
-            cells = nw.new_series(column.name, new.iloc[rows].tolist(), backend=backend)
+            cells = nw.new_series(
+                column.name, [None if pd.isna(cell) else cell for cell in new.iloc[rows]], backend=backend
+            )
             column = column.scatter(rows.tolist(), cells.cast(column.dtype))
         result = result.with_columns(column)
     return result.to_native()

@@ -1,5 +1,6 @@
 """Decide what a column holds: numbers as typed, dates, a category, free text, or names and keys."""
 
+import os.path
 import re
 from collections.abc import Collection
 
@@ -7,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from viewmend.data import spelling
-from viewmend.data.codings import MISSING, NUMBER, Coding, distinct, held_as
+from viewmend.data.codings import ITEMS, MISSING, NUMBER, Coding, distinct, held_as
+from viewmend.data.images import is_image_name
 
 KEY = Coding("key")
 COMMON_LEVELS = 100
@@ -54,26 +56,30 @@ def recognise(
     held = held_as(column)
     if declared == "key" or (declared is None and held == "number" and is_numeric_key(column, name)):
         return KEY
-    if held != "words" and declared != "text":
+    if held != "words" and declared not in ITEMS:
         return Coding("date") if held == "date" else NUMBER
     codes, words = distinct(column, missing)
     counts = np.bincount(codes[codes >= 0], minlength=len(words))
+    pictured = bool(words) and all(map(is_image_name, words))
+    if declared in ITEMS or (
+        declared is None and alone and pictured and any(map(os.path.isfile, words[:20]))
+    ):
+        return Coding("image" if pictured else str(declared), words)
     categorical = isinstance(column.dtype, pd.CategoricalDtype)
-    if declared not in ("category", "text") and not categorical:
+    if declared != "category" and not categorical:
         filled = [i for i, word in enumerate(words) if word not in MISSING]
         coding = _as_quantity([words[i] for i in filled], counts[filled], declared, decimal, thousands)
         if coding is not None:
             is_key = declared is None and coding.kind == "number" and is_numeric_key(column, name)
             return KEY if is_key else coding
     common = np.sort(counts[counts > 1])[-COMMON_LEVELS:]
-    if declared != "text" and (declared or 2 * common.sum() >= counts.sum()):
+    if declared or 2 * common.sum() >= counts.sum():
         order = distinct(pd.Series(column.cat.categories))[1] if categorical else sorted(words)
         seen = set(words)
         return Coding("category", [word for word in order if word in seen])
-    if declared is None:
-        length = np.median([len(_WORD.findall(word)) for word in words[:1000]])
-        if length < (2 if alone else SENTENCE_WORDS) or (not alone and _PROPER_NAME.fullmatch(name)):
-            return KEY
+    length = np.median([len(_WORD.findall(word)) for word in words[:1000]])
+    if length < (2 if alone else SENTENCE_WORDS) or (not alone and _PROPER_NAME.fullmatch(name)):
+        return KEY
     return Coding("text", words)
 
 

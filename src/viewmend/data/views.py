@@ -35,6 +35,8 @@ class Views:
         notes: each guess that a reader made, as a sentence.
         codings: for each view, what the numbers in its columns of words or dates stand for, by position.
             A DataFrame with such columns is coded here, and its names and keys are left out.
+            A column of texts or images holds positions in its coding's levels, until an estimator encodes it.
+        encoded: inside an estimator, the views that hold an encoder's features, and so no cell of the user's.
     """
 
     def __init__(
@@ -64,6 +66,7 @@ class Views:
             for given in ([None] * len(self.names) if columns is None else columns)
         ]
         self.notes = list(notes)
+        self.encoded: list[int] = []
         self.codings: list[Codings] = [{} for _ in given] if codings is None else list(map(dict, codings))
         _check_count(self.columns, len(given), "lists of column names", "views")
         _check_count(self.codings, len(given), "dicts of codings", "views")

@@ -1,12 +1,14 @@
 """The features that set each cluster apart from the others."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from viewmend.data.matrix import Matrix, row_slices, take_rows
+from viewmend.data.codings import NUMBER, Coding, as_word, decode
+from viewmend.data.matrix import Matrix, row_slices, take_rows, to_dense
+from viewmend.data.recognition import COMMON_LEVELS
 from viewmend.data.views import Views
 from viewmend.errors import InputError
 
@@ -16,7 +18,13 @@ _FALSE_MARKER_RATE = 0.05  # chance that a view of pure noise gives a cluster an
 _VARIANCE_FLOOR = 0.01  # share of a feature's variance; keeps the effect of a perfect marker finite
 
 
-def find_markers(views: Views, labels: np.ndarray, trusted: np.ndarray, top: int = 10) -> pd.DataFrame:
+def find_markers(
+    views: Views,
+    labels: np.ndarray,
+    trusted: np.ndarray,
+    top: int = 10,
+    types: Sequence[Mapping[int, str]] = (),
+) -> pd.DataFrame:
     """List each cluster's most distinctive features in each view, from trusted rows only.
 
     Large views are measured on a bounded sample that keeps small clusters. A feature whose difference
@@ -27,21 +35,52 @@ def find_markers(views: Views, labels: np.ndarray, trusted: np.ndarray, top: int
         labels: (n,) cluster of each sample; -1 for none.
         trusted: (n, V) bool, the rows to use.
         top: the most markers for one cluster in one view.
+        types: for each view, the declared types of its columns, which add categories held as numbers.
 
     Returns:
         A row a marker, by cluster, view and strength: `cluster`, `view`, `feature` (the column's name,
         or "column 7" by its position from 0), `effect` (the difference of the means in pooled standard
         deviations, negative where the cluster is lower), `mean_in_cluster` and `mean_elsewhere`.
+        Each level of a category is a feature, as "colour = red", whose means are shares. Dates are in days
+        since 1970. A pretrained encoder's features mean nothing to a reader, and give no markers.
     """
     if top < 1:
         raise InputError(f"top must be 1 or more, not {top}.")
     size = next(row_slices(views.matrices)).stop
     records = []
-    for (name, matrix), columns, sound in zip(views.items(), views.columns, trusted.T, strict=True):
+    for v, ((name, matrix), sound) in enumerate(zip(views.items(), trusted.T, strict=True)):
         rows = sample_clusters(np.where(sound, labels, -1), size, _MIN_ROWS)
-        for cluster, column, *numbers in _view_markers(take_rows(matrix, rows), labels[rows], top):
-            records.append((cluster, name, columns[column] if columns else f"column {column}", *numbers))
+        block, columns = take_rows(matrix, rows), views.columns[v]
+        if v in views.encoded and isinstance(block, np.ndarray):
+            continue
+        features = columns or [f"column {j}" for j in range(block.shape[1])]
+        categories: dict[int, Coding | None] = {
+            j: None for j, kind in (types[v] if types else {}).items() if kind == "category"
+        }
+        categories |= {j: coding for j, coding in views.codings[v].items() if coding.has_levels}
+        if categories:
+            block, features = _with_levels(to_dense(block), features, categories)
+        for cluster, column, *numbers in _view_markers(block, labels[rows], top):
+            records.append((cluster, name, features[column], *numbers))
     return pd.DataFrame(records, columns=_COLUMNS).sort_values("cluster", kind="stable", ignore_index=True)
+
+
+def _with_levels(
+    block: np.ndarray, names: list[str], categories: dict[int, Coding | None]
+) -> tuple[np.ndarray, list[str]]:
+    """The block with a 0/1 column for each of a category's commonest levels in the place of its codes."""
+    parts, features = [], []
+    for j, (name, values) in enumerate(zip(names, block.T, strict=True)):
+        if j not in categories:
+            parts.append(values[:, None])
+            features.append(name)
+            continue
+        codes = pd.Series(values).value_counts().index[:COMMON_LEVELS].to_numpy(float)
+        words = decode(codes, categories[j] or NUMBER)
+        known = pd.notna(words)
+        parts.append(np.where(np.isnan(values)[:, None], np.nan, values[:, None] == codes[known]))
+        features += [f"{name} = {as_word(word)}" for word in words[known]]
+    return np.hstack(parts), features
 
 
 def sample_clusters(labels: np.ndarray, size: int, floor: int) -> np.ndarray:
@@ -60,7 +99,7 @@ def _view_markers(
 ) -> Iterator[tuple[int, int, float, float, float]]:
     """(cluster, column, effect, mean inside, mean outside) for the markers of one view."""
     members = {int(cluster): np.flatnonzero(labels == cluster) for cluster in np.unique(labels)}
-    if len(members) < 2:
+    if len(members) < 2 or not matrix.shape[1]:
         return
     width = matrix.shape[1]
     # Measuring from a value of the column itself keeps the variance exact under a large offset.

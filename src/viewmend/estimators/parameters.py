@@ -8,13 +8,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from viewmend.data.codings import ITEMS
 from viewmend.data.limits import MAX_CLUSTERS, check_cluster_count
 from viewmend.data.matching import some
 from viewmend.data.views import Views
 from viewmend.errors import InputError
 from viewmend.prepare.front_end import KINDS
 
-COLUMN_TYPES = ("measurement", "amount", "count", "binary", "ordinal", "category", "date", "text", "key")
+COLUMN_TYPES = (
+    "measurement",
+    "amount",
+    "count",
+    "binary",
+    "ordinal",
+    "category",
+    "date",
+    "text",
+    "image",
+    "key",
+)
 
 
 def _is_whole(value: Any, least: int) -> bool:
@@ -91,9 +103,10 @@ def per_view(value: Any, names: list[str], what: str) -> list[Any]:
     return list(entries.values())
 
 
-def check_view_kinds(value: Any, names: list[str]) -> list[str | None]:
-    """Each view's kind, or None where it is to be recognised."""
+def check_view_kinds(value: Any, names: list[str], known: list[str | None] | None = None) -> list[str | None]:
+    """Each view's kind: the one given, else the one `known`, else None where it is to be recognised."""
     kinds = per_view(value, names, "view_kinds")
+    kinds = [own if kind is None else kind for kind, own in zip(kinds, known or kinds, strict=True)]
     for name, kind in zip(names, kinds, strict=True):
         if kind is not None and kind not in list(KINDS):
             raise InputError(f"View {name!r} cannot be of kind {kind!r}. The kinds are {', '.join(KINDS)}.")
@@ -104,7 +117,7 @@ def check_column_types(value: Any, views: Views) -> list[dict[int, str]]:
     """For each view, the declared type of its columns by position: its codings, overridden by `value`.
 
     `value` maps a column's name to its type, or a view's name to one type or to a dict by column name or
-    position. The types "text" and "key" took effect when the views were arranged.
+    position. The types "text", "image" and "key" took effect when the views were arranged.
     """
     types = [{j: coding.kind for j, coding in codings.items()} for codings in views.codings]
     if value is not None and not isinstance(value, Mapping):
@@ -136,7 +149,7 @@ def _declare(
             found += [(v, int(column))] if column < views.widths[v] else []
         else:
             found += [(v, j) for j, name in enumerate(views.columns[v] or ()) if name == column]
-    if kind in ("text", "key"):
+    if kind in (*ITEMS, "key"):
         return
     if not found:
         raise InputError(f"column_types names the column {column!r}, which is not among the views' columns.")

@@ -13,13 +13,43 @@ from viewmend.data.convert import is_a
 from viewmend.data.frames import is_plain, with_changes
 from viewmend.data.layout import Arranged, Place
 from viewmend.data.matrix import Matrix, Reindexed, in_memory, take_rows, to_dense
-from viewmend.data.views import Views
+from viewmend.data.views import Views, default_names
 from viewmend.errors import InputError, require
 from viewmend.mend.patching import Patch, Patched, cast, patched
 
 
+class _ItemPatch(Patch):
+    """A patch of positions among a view's own texts or images."""
+
+
+def item_patch(arranged: Arranged, v: int, targets: np.ndarray, sources: np.ndarray) -> Patch:
+    """For a view of texts or images: each target sample gets the item now under its source, or none for -1.
+
+    This is the only patch that such a view takes.
+    """
+    order, place = np.argsort(targets), arranged.places[v]
+    if place is None:
+        return Patch(np.empty(0, np.intp), np.empty((0, 1)))
+    return _ItemPatch(targets[order], to_dense(Reindexed(place.matrix(), sources[order])[:]))
+
+
+def item_words(arranged: Arranged, v: int, samples: np.ndarray) -> np.ndarray:
+    """The texts or image paths that these samples hold in view `v`; None for a gap or for -1."""
+    place = arranged.places[v]
+    assert place is not None
+    return decode(to_dense(Reindexed(place.matrix(), samples)[:])[:, 0], (place.codings or {})[0])
+
+
 def restore(X: Any, arranged: Arranged, patches: list[Patch]) -> Any:
-    """A copy of X with one patch a view in place. Patches count rows in `arranged.views`."""
+    """A copy of X with one patch a view in place. Patches count rows in `arranged.views`.
+
+    Features cannot be turned back into texts or images, so such a view takes only an `item_patch`.
+    """
+    nothing = Patch(np.empty(0, np.intp), np.empty((0, 1)))
+    patches = [
+        p if isinstance(p, _ItemPatch) or v not in arranged.views.encoded else nothing
+        for v, p in enumerate(patches)
+    ]
     mended: dict[str, Any] = {}
     added: dict[int, Any] = {}
     codings: dict[str, Codings] = {}
@@ -35,15 +65,13 @@ def restore(X: Any, arranged: Arranged, patches: list[Patch]) -> Any:
         }
         if isinstance(table.numbers, pd.DataFrame):
             frame = _mend_frame(table.numbers, local, new_ids, fitted)
-            mended[table.name] = (
-                frame if table.value is table.numbers else with_changes(table.value, table.numbers, frame)
-            )
+            mended[table.name] = _like_frame(table, frame)
             continue
         if table.codings or (table.codings is not None and table.columns):
             local, codings[table.name] = _in_own_codes(table, local, fitted)
         mended[table.name] = _mend_table(table, local, new_ids, keep_lazy=isinstance(X, Views))
     for v, place in enumerate(arranged.places):
-        if place is None:
+        if place is None and v not in arranged.views.encoded:
             added[v] = _new_table(arranged, v, patches[v], next(iter(mended.values())))
     result = repack(X, arranged, mended, added)
     if isinstance(result, Views):
@@ -95,9 +123,11 @@ def repack(X: Any, arranged: Arranged, mended: dict[str, Any], added: dict[int, 
     if is_one_table(X):
         return next(iter(mended.values()))
     if is_view_list(X):
-        keys = dict.fromkeys(p.table.name if p else v for v, p in enumerate(arranged.places))
-        tables = [mended[key] if isinstance(key, str) else added[key] for key in keys]
-        return (tuple if isinstance(X, tuple) else list)(tables[: len(X)])
+        tables = [mended.get(name) for name in default_names(len(X))]
+        gaps = [i for i, table in enumerate(tables) if table is None]
+        for i, table in zip(gaps, added.values(), strict=True) if len(gaps) == len(added) else ():
+            tables[i] = table  # Beside absent texts, which stay None, a list cannot say which view is which.
+        return (tuple if isinstance(X, tuple) else list)(tables)
     extra = {names[v]: table for v, table in added.items()}
     if isinstance(X, Views):
         tables = [*(mended[name] for name in X.names), *extra.values()]
@@ -122,6 +152,19 @@ def _mend_table(table: Table, patches: list[Patch], new_ids: Any, keep_lazy: boo
     if is_a(value, "anndata", "AnnData"):
         return _mend_cells(value, matrix, new_ids)
     return _like(value, matrix)
+
+
+def _like_frame(table: Table, frame: pd.DataFrame) -> Any:
+    """A mended frame in the type that `table.numbers` was made from."""
+    value = table.value
+    if isinstance(value, pd.DataFrame):
+        return frame
+    if isinstance(value, pd.Series):
+        return frame.iloc[:, 0].rename(value.name)
+    if isinstance(value, list | tuple | np.ndarray):
+        cells = frame.iloc[:, 0].to_numpy(object)
+        return cells if isinstance(value, np.ndarray) else type(value)(cells)
+    return with_changes(value, table.numbers, frame)
 
 
 def _like(value: Any, matrix: Matrix) -> Any:

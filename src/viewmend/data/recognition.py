@@ -16,11 +16,14 @@ COMMON_LEVELS = 100
 """A column is a category if this many repeated values cover half of it. Beyond, the values are names."""
 SENTENCE_WORDS = 5
 """Free text has at least this many words in its median cell. Few personal names have as many."""
-FEW = 12
-"""More distinct words than this among whole numbers are codes, not slips. A scale has at most this many."""
+FEW = 15
+"""A scale has at most this many values. More distinct words than this among whole numbers are codes."""
+ANSWERED = 0.05
+"""Words that fill this share of a scale are answers, such as "none". Rarer ones are slips, unless like "5+"."""
+_PROBED = 2_500  # The commonest values, and as many others, tell numbers and dates from words.
 
 _KEY_NAME = re.compile(
-    r"(u?u|gu)?id|.*[ _.](id|key)|sample|barcode|(?-i:.*[a-z]I[Dd])|identifier|unnamed: ?0|row[._]?names",
+    r"(u?u|gu)?id|.*[ _.](id|key)|sample|barcode|subject|patient|(?-i:.*[a-z]I[Dd])|identifier|unnamed: ?0|row[._]?names",
     re.I,
 )
 _PROPER_NAME = re.compile(r"(.*[ _.])?(name|address)", re.I)
@@ -67,11 +70,15 @@ def recognise(
         return Coding("image" if pictured else str(declared), words)
     categorical = isinstance(column.dtype, pd.CategoricalDtype)
     if declared != "category" and not categorical:
-        filled = [i for i, word in enumerate(words) if word not in MISSING]
+        probed = np.union1d(
+            np.argsort(-counts)[:_PROBED], np.arange(0, len(words), len(words) // _PROBED + 1)
+        )
+        filled = [i for i in probed if words[i] not in MISSING]
+        if declared is None and is_numeric_key(column, name):
+            return KEY
         coding = _as_quantity([words[i] for i in filled], counts[filled], declared, decimal, thousands)
         if coding is not None:
-            is_key = declared is None and coding.kind == "number" and is_numeric_key(column, name)
-            return KEY if is_key else coding
+            return coding
     common = np.sort(counts[counts > 1])[-COMMON_LEVELS:]
     if declared or 2 * common.sum() >= counts.sum():
         order = distinct(pd.Series(column.cat.categories))[1] if categorical else sorted(words)
@@ -89,11 +96,11 @@ def is_key_name(name: str) -> bool:
 
 
 def is_numeric_key(column: pd.Series, name: str) -> bool:
-    """Whether a column is named as a key and holds whole numbers, most of them different."""
+    """Whether a column is named as a key and holds whole numbers or codes such as 15A, mostly different."""
     if not is_key_name(name):
         return False
     words = distinct(column)[1]
-    return all(map(str.isdecimal, words)) and 2 * len(words) > max(column.count(), 2)
+    return all(map(str.isalnum, words)) and 2 * len(words) > max(column.count(), 2)
 
 
 def _as_quantity(
@@ -122,12 +129,15 @@ def _as_quantity(
 
 
 def _are_codes(words: list[str], counts: np.ndarray, numeric: np.ndarray) -> bool:
-    """Whether whole numbers are labels: "007", a scale that ends in "3+", or tickets such as "A/5 21171"."""
+    """Whether numbers are labels: "007", a scale that ends in "3+", or tickets such as "A/5 21171"."""
     numbers = [word for word, is_number in zip(words, numeric, strict=True) if is_number]
     others = [word for word, is_number in zip(words, numeric, strict=True) if not is_number]
-    if not all(map(str.isdecimal, numbers)):
-        return False
+    whole = all(map(str.isdecimal, numbers))
     if not others:
-        return any(len(word) > 2 and word[0] == "0" for word in numbers)
-    steps = all(re.search(r"\d", word) for word in others) and counts[~numeric].min() > 1
-    return len(others) > FEW or (steps and len(words) <= FEW)
+        return whole and any(len(word) > 2 and word[0] == "0" for word in numbers)
+    if len(words) > FEW:
+        return whole and len(others) > FEW
+    worded = all(re.search(r"\w", word) for word in others)  # "?" and "." only ever mark a gap
+    repeated = counts.sum() >= 3 * len(words) and counts[~numeric].max() > 1
+    steps = all(re.search(r"\d", word) for word in others)
+    return bool(worded and repeated and (steps or counts[~numeric].sum() >= ANSWERED * counts.sum()))

@@ -1,0 +1,75 @@
+"""Compare two views directly where they have the same columns: genes, words or one embedding space."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from viewmend.data.matrix import Matrix, to_dense
+from viewmend.data.stored import stored
+from viewmend.detect.mixups import settings
+from viewmend.prepare import algebra
+
+Names = list[str] | None
+_TRIAL_ROWS = 128
+
+
+@stored("standard_columns", 1, "positions unit mean scale")
+@dataclass
+class StandardColumns:
+    """Some columns of one view, with their tails drawn in and standardised."""
+
+    positions: np.ndarray
+    unit: Tensor
+    mean: Tensor
+    scale: Tensor
+
+    @classmethod
+    def fit(cls, rows: Matrix, positions: np.ndarray, device: torch.device) -> Self:
+        values = _read(rows, positions, device)
+        unit = 2 * values.abs().nanmean(0).nan_to_num() + algebra.TINY
+        values = (values / unit).asinh()
+        mean = values.nanmean(0).nan_to_num()
+        spread = (values - mean).square().nanmean(0).nan_to_num().sqrt()
+        return cls(positions, unit, mean, torch.where(spread > 1e-6, 1 / spread, 0))
+
+    def __call__(self, rows: Matrix) -> Tensor:
+        """Rows of unit length, so that the product of two is their correlation. A missing cell counts 0."""
+        values = (_read(rows, self.positions, self.unit.device) / self.unit).asinh_()
+        return normalize(values.sub_(self.mean).mul_(self.scale).nan_to_num_(0, 0, 0))
+
+
+def _read(rows: Matrix, positions: np.ndarray, device: torch.device) -> Tensor:
+    return algebra.tensor(to_dense(rows[:, positions]), device)
+
+
+def same_columns(a: Matrix, b: Matrix, names_a: Names, names_b: Names) -> tuple[np.ndarray, np.ndarray] | None:
+    """The positions in `a` and in `b` of the columns that may be the same: by name, or else by width."""
+    fewest, most = settings.SHARED_COLUMNS
+    left = right = np.arange(a.shape[1] if a.shape[1] == b.shape[1] else 0)
+    if names_a and names_b:
+        named = np.intersect1d(pd.Index(names_a, dtype=str), pd.Index(names_b, dtype=str), return_indices=True)
+        left, right = named[1:] if len(named[0]) >= fewest else (left, right)
+    if len(left) > most:
+        filled = np.minimum(algebra.column_counts(a)[left], algebra.column_counts(b)[right])
+        left, right = (side[np.argsort(-filled, kind="stable")[:most]] for side in (left, right))
+    return (left, right) if len(left) >= fewest else None
+
+
+def shared_columns(
+    matrices: list[Matrix], names: list[Names], rows: np.ndarray, device: torch.device
+) -> list[StandardColumns]:
+    """Both views' side of their shared columns, or neither, if these `rows` do not correlate in them."""
+    trial = [matrix[rows[:_TRIAL_ROWS]] for matrix in matrices]
+    if (positions := same_columns(trial[0], trial[1], *names)) is None:
+        return []
+    a, b = (StandardColumns.fit(side, at, device)(side) for side, at in zip(trial, positions, strict=True))
+    correlations = a @ b.T
+    excess = correlations.diagonal().mean() - correlations.mean()
+    if excess * len(a) ** 0.5 <= settings.TIE_Z * correlations.std():
+        return []
+    return [StandardColumns.fit(m[rows], at, device) for m, at in zip(matrices, positions, strict=True)]

@@ -1,0 +1,164 @@
+"""Whether a sample's sound-looking rows belong together."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import torch
+from scipy.spatial import KDTree
+from torch import Tensor
+
+from viewmend.data.matrix import Matrix
+from viewmend.data.stored import stored
+from viewmend.detect.mixups import settings
+from viewmend.detect.mixups.beliefs import Beliefs, propagate, verdict
+from viewmend.detect.mixups.canonical import KernelFeatures
+from viewmend.detect.mixups.columns import Names, shared_columns
+from viewmend.detect.mixups.ties import Tie, choose_pairs
+
+_BLOCK_ROWS = 2048  # judged at once, few enough to stay in the cache
+_SHARE_STEPS = 8
+SAME_KEY = 2e-5  # well over float32's rounding, well under the distance between two samples
+
+
+@stored("conflicts", 2, "kernels ties shares probe keys held_out")
+@dataclass
+class Conflicts:
+    """Compares each sample's rows with each other, against rows put together at random.
+
+    A model partly memorises the samples that it learns from, their mix-ups included. So those samples are
+    recognised, and get the ratios that they had out of fold.
+
+    Attributes:
+        kernels: Each view's kernel features; None for a view with too few rows.
+        shares: (V,) each view's share of misplaced rows.
+        probe: (V, d, 3) projects a sample's features to a key.
+        keys, held_out: (m, 3) the learned samples' keys, and (m, T) their log ratios under each tie.
+    """
+
+    kernels: list[KernelFeatures | None]
+    ties: list[Tie]
+    shares: Tensor
+    probe: Tensor
+    keys: np.ndarray = field(repr=False)
+    held_out: Tensor = field(repr=False)
+
+    @classmethod
+    def fit(cls, matrices: list[Matrix], columns: list[Names], features: Tensor, look: Tensor) -> Self | None:
+        """None where no two views are tied.
+
+        `features` is (V, n, d), and `look` (n, V) the probability that a row is no garbage. There is no seed:
+        folds and centres follow from the samples' keys, and so not from their order either.
+        """
+        heard = features.any(2).T
+        probe = features.new_tensor(np.random.default_rng(0).normal(size=(*features.shape[::2], 3)))
+        keys, trusted = _keys(features, probe), (look * heard >= 0.5).cpu().numpy()
+        rows = _learned_samples(keys, trusted)
+        features, look, heard, trusted = features[:, rows], (look * heard)[rows], heard[rows], trusted[rows]
+        enough = trusted.sum(0) >= settings.FEWEST_PAIRS
+        if enough.sum() < 2:
+            return None
+        matrices = [matrix[rows] for matrix in matrices]
+        kernels = [
+            KernelFeatures.fit(view[at]) if fits else None
+            for view, at, fits in zip(features, trusted.T, enough, strict=True)
+        ]
+        expanded = _expand(kernels, features)
+        shared = {}
+        for u, v in choose_pairs(features, look):
+            if len(both := np.flatnonzero(trusted[:, u] & trusted[:, v])) >= settings.FEWEST_PAIRS:
+                sides = [matrices[u], matrices[v]]
+                shared[u, v] = shared_columns(sides, [columns[u], columns[v]], both, look.device)
+
+        def learn(sound: Tensor) -> Self | None:
+            fits = [
+                Tie.fit(
+                    [u, v],
+                    [expanded[u], expanded[v]],
+                    [matrices[u], matrices[v]],
+                    direct,
+                    look[:, u] * look[:, v],
+                    sound[:, u] * sound[:, v],
+                )
+                for (u, v), direct in shared.items()
+            ]
+            if not any(fits):
+                return None
+            ties, ratios = map(list, zip(*filter(None, fits), strict=True))
+            held_out = torch.stack(ratios, 1)
+            shares = _shares(ties, held_out, look, heard)
+            return cls(kernels, ties, shares, probe, keys[rows], held_out)
+
+        first = learn(look)
+        if first is None or not any(tie.calibration.share for tie in first.ties):
+            return first
+        beliefs = propagate(first.held_out, first.pairs, look, heard, first.shares)
+        return learn(verdict(beliefs, first.pairs)[0] * heard) or first
+
+    @cached_property
+    def pairs(self) -> Tensor:
+        """(T, 2) each tie's views."""
+        return _pairs(self.ties, self.shares.device)
+
+    @cached_property
+    def _learned(self) -> tuple[KDTree, np.ndarray]:
+        """A search tree of the keys, and for each key the first that equals it."""
+        tree = KDTree(self.keys)
+        distinct, which = np.unique(self.keys, axis=0, return_inverse=True)
+        return tree, np.array([min(same) for same in tree.query_ball_point(distinct, SAME_KEY)])[which]
+
+    def judge(self, matrices: list[Matrix], features: Tensor, look: Tensor) -> tuple[Tensor, Tensor]:
+        """Each row's probability of being sound, on all evidence, and whether its conflict is unresolved."""
+        clean, unresolved = verdict(self.beliefs(matrices, features, look), self.pairs)
+        return clean * (look > 0), unresolved
+
+    def beliefs(self, matrices: list[Matrix], features: Tensor, look: Tensor) -> Beliefs:
+        ratios = features.new_empty(len(look), len(self.ties))
+        tree, first = self._learned
+        nearest = tree.query(_keys(features, self.probe), distance_upper_bound=SAME_KEY)[1]
+        ratios[nearest < tree.n] = self.held_out[first[nearest[nearest < tree.n]]]
+        new = np.flatnonzero(nearest == tree.n)
+        direct = {view for tie in self.ties if tie.columns for view in tie.views}
+        for start in range(0, len(new), _BLOCK_ROWS):
+            rows = new[start : start + _BLOCK_ROWS]
+            expanded = self.expand(features[:, rows])
+            raw = [matrix[rows] if view in direct else matrix for view, matrix in enumerate(matrices)]
+            found = [tie.calibration(tie.statistics(*tie.sides(expanded, raw))) for tie in self.ties]
+            ratios[rows] = torch.stack(found, 1)
+        return propagate(ratios, self.pairs, look, features.any(2).T, self.shares)
+
+    def expand(self, features: Tensor) -> list[Tensor]:
+        """Each view's kernel features."""
+        return _expand(self.kernels, features)
+
+
+def _expand(kernels: list[KernelFeatures | None], features: Tensor) -> list[Tensor]:
+    return [kernel(rows) if kernel else rows for kernel, rows in zip(kernels, features, strict=True)]
+
+
+def _pairs(ties: list[Tie], device: torch.device) -> Tensor:
+    return torch.tensor([tie.views for tie in ties], device=device)
+
+
+def _keys(features: Tensor, probe: Tensor) -> np.ndarray:
+    return (features @ probe).sum(0).cpu().numpy()
+
+
+def _learned_samples(keys: np.ndarray, trusted: np.ndarray) -> np.ndarray:
+    """Those with the most trusted rows, in a random order that their own order has no part in."""
+    order = keys[:, 0].argsort(kind="stable")[np.random.default_rng(0).permutation(len(keys))]
+    return order[np.argsort(-trusted[order].sum(1), kind="stable")[: settings.LEARNED_SAMPLES]]
+
+
+def _shares(ties: list[Tie], ratios: Tensor, look: Tensor, heard: Tensor) -> Tensor:
+    """(V,) each view's share of misplaced rows, by EM, within the most that any of its ties demands."""
+    pairs, most = _pairs(ties, look.device), look.new_zeros(look.shape[1])
+    for tie in ties:
+        most[tie.views] = most[tie.views].clamp_min(tie.calibration.share)
+    shares = (most / 2).clamp_min(settings.LEAST_SHARE)
+    for _ in range(_SHARE_STEPS if len(ties) > 1 and most.any() else 0):
+        beliefs = propagate(ratios, pairs, look, heard, shares)
+        found = beliefs.misplaced.sum(0) / (beliefs.misplaced + beliefs.sound).sum(0)
+        shares = torch.minimum(found, most).clamp_min(settings.LEAST_SHARE)
+    return shares

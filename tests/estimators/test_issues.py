@@ -5,7 +5,7 @@ from toy import blobs, damaged, frames
 from viewmend import InputError, Views
 from viewmend.data.matrix import CHUNK_ROWS
 
-COLUMNS = ["sample", "view", "issue", "clean_proba", "cluster", "view_cluster", "detail"]
+COLUMNS = ["sample", "view", "issue", "clean_proba", "cluster", "view_cluster", "detail", "belongs_to"]
 
 
 @pytest.fixture(scope="module")

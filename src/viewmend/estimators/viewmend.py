@@ -9,8 +9,8 @@ import torch
 
 from viewmend.cluster.partition import choose_groups, draft_groups, join_views
 from viewmend.data.matrix import Matrix, missing_rows
-from viewmend.detect.conflicts import Conflicts
 from viewmend.detect.identify import identify
+from viewmend.detect.mixups.conflicts import Conflicts
 from viewmend.detect.screen import Screen
 from viewmend.errors import InputError
 from viewmend.estimators.base import MultiViewClusterer
@@ -95,15 +95,16 @@ class ViewMend(MultiViewClusterer):
         screen: Screen | FrontEnd
         if self.identify:
             screen, verdict, informative, *_ = identify(matrices, kinds, setup.seed, setup.device)
+            features, look = verdict.features, verdict.look
             if self.view_weights is None:
                 weights = torch.tensor(informative, device=setup.device).float().clamp_min(_USELESS)
         else:
             missing = np.column_stack([missing_rows(matrix) for matrix in matrices])
             screen = FrontEnd.fit(matrices, ~missing, kinds, setup.seed, setup.device)
-            verdict = judge(screen, matrices, missing)
-        features, look = verdict.features, verdict.look
-        conflicts = Conflicts.fit(features, look, setup.seed) if self.identify else None
-        sound = (conflicts.clean_proba(features, look) if conflicts else look) * features.any(2).T
+            features, look, _ = judge(screen, matrices, missing)
+        columns = [setup.columns[view] for view in used]
+        conflicts = Conflicts.fit(matrices, columns, features, look) if self.identify else None
+        sound = (conflicts.judge(matrices, features, look)[0] if conflicts else look) * features.any(2).T
         reliability = sound * (weights > _USELESS * weights.max()).float().clamp_min(_USELESS)
 
         monitor = Monitor(self.verbose, self.callback)
@@ -123,8 +124,6 @@ class ViewMend(MultiViewClusterer):
             shared = trainer.calibrate(space.rows, drafts.votes)
         groups = choose_groups(space, drafts, shared, setup.seed)
         voter = trainer.teach(groups)
-        if self.identify and groups.n_clusters > 1:
-            conflicts = Conflicts.fit(features, look, setup.seed, trainer.predictions(groups))
         given[used] = groups.weights.tolist()
         model = ViewMendModel(screen, voter, groups.n_clusters, given.tolist(), used, conflicts)
         return Fit(model, monitor.history, groups.plain_labels, groups.k_scores)

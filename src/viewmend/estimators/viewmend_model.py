@@ -9,8 +9,8 @@ from torch import Tensor
 from viewmend.data.assessment import Assessment
 from viewmend.data.matrix import Matrix, missing_rows
 from viewmend.data.stored import stored
-from viewmend.detect.conflicts import Conflicts
-from viewmend.detect.screen import Screen, Verdict
+from viewmend.detect.mixups.conflicts import Conflicts
+from viewmend.detect.screen import Screen
 from viewmend.prepare.algebra import tensor
 from viewmend.prepare.front_end import FrontEnd
 from viewmend.training.networks.autoencoder import view_mean
@@ -26,6 +26,7 @@ class ViewMendModel:
         screen: Judges the rows; a bare front end trusts them all.
         used: The views whose weight is not 0. The screen and the voter know of no others, and those
             others' rows are reported as sound.
+        conflicts: Compares each sample's rows; None where no two views are tied.
     """
 
     screen: Screen | FrontEnd
@@ -45,18 +46,27 @@ class ViewMendModel:
         """For the mender to share, where it covers every view."""
         return _front_end(self.screen) if len(self.used) == len(self.view_weights) else None
 
+    @property
+    def identifies(self) -> bool:
+        return isinstance(self.screen, Screen)
+
+    def describe(self, matrices: list[Matrix]) -> tuple[Tensor, Tensor]:
+        """Of the used views: the features, and the probability that each row is no garbage."""
+        missing = np.column_stack([missing_rows(matrix) for matrix in matrices])
+        return judge(self.screen, matrices, missing)[:2]
+
     @torch.inference_mode()
     def assess(self, matrices: list[Matrix]) -> Assessment:
         missing = np.column_stack([missing_rows(matrix) for matrix in matrices])
-        verdict = judge(self.screen, [matrices[view] for view in self.used], missing[:, self.used])
+        matrices = [matrices[view] for view in self.used]
+        features, look, stuck = judge(self.screen, matrices, missing[:, self.used])
+        clean, unresolved = look, torch.zeros_like(stuck)
         if self.conflicts:
-            verdict = verdict._replace(clean=self.conflicts.clean_proba(verdict.features, verdict.look))
-        shared, logits = self.voter(verdict.features)
+            clean, unresolved = self.conflicts.judge(matrices, features, look)
+        shared, logits = self.voter(features)
         weights = shared.new_tensor([self.view_weights[view] for view in self.used])
         # An empty row says nothing, and yet must vote where it is all that a sample has.
-        voice = voices(verdict.reliability.T + 1e-8 * verdict.clean.T, weights)
-        # With no sound row to side with, nobody can say which of the sound-looking ones is wrong.
-        unresolved = (verdict.look >= 0.5) & (verdict.clean < 0.5).all(1, keepdim=True)
+        voice = voices(clean.T * (features.any(2) + 1e-8), weights)
 
         def widened(values: Tensor, others: np.ndarray) -> np.ndarray:
             others[:, self.used] = values.cpu().numpy()
@@ -66,20 +76,24 @@ class ViewMendModel:
         return Assessment(
             proba=pool(logits, voice).softmax(1).cpu().numpy(),
             embedding=view_mean(shared, voice).cpu().numpy(),
-            clean_proba=widened(verdict.clean, (~missing).astype(np.float32)),
-            look_proba=widened(verdict.look, (~missing).astype(np.float32)),
+            clean_proba=widened(clean, (~missing).astype(np.float32)),
+            look_proba=widened(look, (~missing).astype(np.float32)),
             missing=missing,
-            stuck=widened(verdict.stuck, np.zeros_like(missing)),
+            stuck=widened(stuck, np.zeros_like(missing)),
             unresolved=widened(unresolved, np.zeros_like(missing)),
             view_cluster=np.where(missing, np.int32(-1), view_cluster),
         )
 
 
-def judge(screen: Screen | FrontEnd, matrices: list[Matrix], missing: np.ndarray) -> Verdict:
+def judge(
+    screen: Screen | FrontEnd, matrices: list[Matrix], missing: np.ndarray
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Features (V, n, d); and for each row (n, V) its chance to be no garbage, and whether it is stuck."""
     present = tensor(~missing, _front_end(screen).device)
     if isinstance(screen, Screen):
-        return screen.judge(matrices, present)
-    return Verdict(screen.transform(matrices), present, present, present < 0)
+        verdict = screen.judge(matrices, present)
+        return verdict.features, verdict.look, verdict.stuck
+    return screen.transform(matrices), present, present < 0
 
 
 def _front_end(screen: Screen | FrontEnd) -> FrontEnd:

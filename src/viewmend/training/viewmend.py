@@ -5,7 +5,6 @@ import torch
 from torch import Tensor
 
 from viewmend.cluster.partition import Groups
-from viewmend.detect.agreement import Predictions
 from viewmend.training.loop import Loss, Monitor, Schedule, train
 from viewmend.training.networks.autoencoder import soft_cross_entropy, view_mean
 from viewmend.training.networks.blocks import ViewMLP
@@ -117,12 +116,6 @@ class ReliableTrainer:
             if ((logits + weight * linear).argmax(1) != labels).float().mean() <= leeway:
                 break
         return Voter(self.encoder, head, weight * slope, weight * intercept)
-
-    def predictions(self, groups: Groups) -> Predictions:
-        """Each view's own guess at the groups. It is linear, as a head would have memorised the swaps."""
-        target = torch.eye(groups.n_clusters, device=self.features.device)[groups.labels.astype(np.int64)]
-        vote = discriminant(self.features, self.reliability, target)
-        return Predictions.fit(*vote, self.features, self.reliability.T)
 
     @torch.no_grad()
     def encodings(self) -> Tensor:

@@ -65,7 +65,7 @@ class Calibration:
 
 
 def _logistic(own: np.ndarray, weights: np.ndarray, null: np.ndarray) -> tuple[np.ndarray, float]:
-    """Tell `own` from `null` by a density ratio of floor + exp(score); the floor takes up mismatched pairs."""
+    """Tell `own` from `null` by a ratio of floor + exp(score); mismatched pairs make the floor."""
     centre, spread = np.median(own, 0), own.std(0) + null.std(0) + 1e-9
     design = np.c_[(np.r_[own, null] - centre) / spread, np.ones(len(own) + len(null))]
     is_own, counts = np.arange(len(design)) < len(own), np.r_[weights, np.ones(len(null))]

@@ -47,12 +47,16 @@ def _read(rows: Matrix, positions: np.ndarray, device: torch.device) -> Tensor:
     return algebra.tensor(to_dense(rows[:, positions]), device)
 
 
-def same_columns(a: Matrix, b: Matrix, names_a: Names, names_b: Names) -> tuple[np.ndarray, np.ndarray] | None:
+def same_columns(
+    a: Matrix, b: Matrix, names_a: Names, names_b: Names
+) -> tuple[np.ndarray, np.ndarray] | None:
     """The positions in `a` and in `b` of the columns that may be the same: by name, or else by width."""
     fewest, most = settings.SHARED_COLUMNS
     left = right = np.arange(a.shape[1] if a.shape[1] == b.shape[1] else 0)
     if names_a and names_b:
-        named = np.intersect1d(pd.Index(names_a, dtype=str), pd.Index(names_b, dtype=str), return_indices=True)
+        named = np.intersect1d(
+            pd.Index(names_a, dtype=str), pd.Index(names_b, dtype=str), return_indices=True
+        )
         left, right = named[1:] if len(named[0]) >= fewest else (left, right)
     if len(left) > most:
         filled = np.minimum(algebra.column_counts(a)[left], algebra.column_counts(b)[right])

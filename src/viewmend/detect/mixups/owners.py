@@ -17,6 +17,9 @@ from viewmend.detect.mixups.stories import Candidates, weigh_stories
 from viewmend.detect.mixups.ties import Side, Tie
 
 _BLOCK_CELLS = 2**19  # comparisons held at once, few enough to stay in the cache
+NO_OWNERS = pd.DataFrame(
+    {"sample": 0, "view": 0, "misplaced": 0.0, "owner": 0, "story": 0, "blame": 0.0}, index=[]
+)
 
 
 class Gathered(NamedTuple):

@@ -27,3 +27,9 @@ CANDIDATES = 8  # owners weighed for each row, beside its two neighbours
 SEARCHED_RATIO = 5.0  # a row is searched for unless its own sample makes it this much likelier sound
 NEIGHBOURS = 0.2  # the prior share of mix-ups between adjacent lines of a file
 NO_OWNER = 0.5  # the prior weight of an owner outside the candidates, where each story has a quarter
+
+# Whole files
+ORDER_SAMPLES = 1500  # evenly spaced, which are also compared with their neighbours' rows
+STEP_Z = 5.0  # standard errors by which neighbours' rows must fit better, from some line on
+STANDS_OUT = 3.0  # times the usual gap between candidates, by which a row's best match must lead
+LOOSE = 0.5  # a view is too loosely tied if fewer than this share of its mix-ups could be seen

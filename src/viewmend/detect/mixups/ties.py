@@ -66,9 +66,14 @@ class Tie:
         canonical, *variates = Canonical.fit(features[0], features[1], sound)
         a, b = (_side(variates[side], matrices[side], columns, side) for side in (0, 1))
         first, second = _shuffle_within_folds(look)
-        matched, shuffled = _statistics(canonical, a, b), _statistics(canonical, a.take(first), b.take(second))
+        matched, shuffled = (
+            _statistics(canonical, a, b),
+            _statistics(canonical, a.take(first), b.take(second)),
+        )
         weight = look / look.sum()
-        excess = [(weight @ own - null.mean()) / null.std() for own, null in zip(matched, shuffled, strict=True)]
+        excess = [
+            (weight @ own - null.mean()) / null.std() for own, null in zip(matched, shuffled, strict=True)
+        ]
         if not (torch.stack(excess[1:]) * look.sum().sqrt() > settings.TIE_Z).any():
             return None
         calibration = Calibration.fit(torch.stack(matched, 1), look, torch.stack(shuffled, 1))
@@ -120,11 +125,16 @@ def choose_pairs(features: Tensor, look: Tensor) -> list[list[int]]:
     """Each view with the PARTNERS views whose (V, n, d) features correlate most with its own."""
     n_views = len(features)
     rows = (features * look.T[..., None])[:, :_TRIAL_ROWS]
-    rows = rows - look.T[:, :_TRIAL_ROWS, None] * (rows.sum(1) / (look[:_TRIAL_ROWS].sum(0)[:, None] + 1e-9))[:, None]
+    rows = (
+        rows
+        - look.T[:, :_TRIAL_ROWS, None] * (rows.sum(1) / (look[:_TRIAL_ROWS].sum(0)[:, None] + 1e-9))[:, None]
+    )
     scatter = rows.mT @ rows
     ridged = scatter + settings.RIDGE * torch.eye(rows.shape[2], device=rows.device)
     white = torch.linalg.solve_triangular(torch.linalg.cholesky(ridged), rows.mT, upper=False).flatten(0, 1)
-    strength = (white @ white.T).square().unflatten(1, (n_views, -1)).sum(2).unflatten(0, (n_views, -1)).sum(1)
+    strength = (
+        (white @ white.T).square().unflatten(1, (n_views, -1)).sum(2).unflatten(0, (n_views, -1)).sum(1)
+    )
     leverage = white.square().unflatten(0, (n_views, -1)).sum(1)
     strength -= leverage @ leverage.T  # what unrelated views would show
     best = strength.fill_diagonal_(-torch.inf).topk(min(settings.PARTNERS, n_views - 1)).indices.tolist()

@@ -90,6 +90,33 @@ def test_a_texts_embedding_is_the_mean_of_its_tokens_whatever_shares_its_batch(m
         assert_allclose(row, mean / np.linalg.norm(mean), atol=1e-5)
 
 
+TEXT = {"vocab_size": 16, "max_position_embeddings": 8, "eos_token_id": 3, **SIZES}
+ARCHITECTURES = {
+    "decoder": lambda: transformers.GPT2Config(vocab_size=16, n_embd=8, n_layer=1, n_head=2, n_positions=8),
+    "encoder-decoder": lambda: transformers.T5Config(
+        vocab_size=16, d_model=8, d_ff=8, num_layers=1, num_heads=2
+    ),
+    "convolutional": lambda: transformers.ResNetConfig(embedding_size=8, hidden_sizes=[8], depths=[1]),
+    "two towers": lambda: transformers.CLIPConfig(
+        text_config=TEXT, vision_config={"image_size": 8, "patch_size": 4, **SIZES}, projection_dim=8
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ARCHITECTURES)
+def test_other_architectures_give_each_item_its_own_direction(name, models, photos, tmp_path):
+    folder = shutil.copytree(models.text, tmp_path / "encoder")
+    shutil.copy(models.image / "preprocessor_config.json", folder)
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        transformers.AutoModel.from_config(ARCHITECTURES[name]()).save_pretrained(folder)
+    X = {} if name == "convolutional" else {"title": pd.Series([*TEXTS[:3], "blue " * 600], IDS)}
+    X |= {"photos": photos} if name in ("convolutional", "two towers") else {}
+    for rows in arrange_first(X, encoders=dict.fromkeys(X, folder))[0].views.matrices:
+        assert np.unique(rows[:3].round(4), axis=0).shape == (3, 8)
+        assert_allclose(np.linalg.norm(rows[:3], axis=1), 1, rtol=1e-5)
+
+
 def test_images_go_by_file_name_and_an_unreadable_one_is_missing(models, photos):
     (photos / "p2.png").write_bytes(b"not a picture")
     shutil.copy(photos / "p1.png", photos / "p5.png")

@@ -28,7 +28,8 @@ def match_ids(indexes: Mapping[str, pd.Index], advice: str = "") -> Matched:
     the earlier spelling.
     """
     samples = next(iter(indexes.values()))
-    rows, notes = [], []
+    rows: list[np.ndarray] = []
+    notes = []
     for source, index in indexes.items():
         if rows and index.equals(samples):
             rows.append(np.arange(len(index)))

@@ -19,11 +19,12 @@ SENTENCE_WORDS = 5
 FEW = 15
 """A scale has at most this many values. More distinct words than this among whole numbers are codes."""
 ANSWERED = 0.05
-"""Words that fill this share of a scale are answers, such as "none". Rarer ones are slips, unless like "5+"."""
+"""Words that fill this share of a scale are answers. Rarer ones are slips, unless they are like "5+"."""
 _PROBED = 2_500  # The commonest values, and as many others, tell numbers and dates from words.
 
 _KEY_NAME = re.compile(
-    r"(u?u|gu)?id|.*[ _.](id|key)|sample|barcode|subject|patient|(?-i:.*[a-z]I[Dd])|identifier|unnamed: ?0|row[._]?names",
+    r"(u?u|gu)?id|.*[ _.](id|key)|"
+    r"sample|barcode|subject|patient|(?-i:.*[a-z]I[Dd])|identifier|unnamed: ?0|row[._]?names",
     re.I,
 )
 _PROPER_NAME = re.compile(r"(.*[ _.])?(name|address)", re.I)

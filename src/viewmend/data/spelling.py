@@ -87,7 +87,7 @@ def date_format(texts: Sequence[str]) -> str | None:
                 guesses[guess_datetime_format(text, dayfirst=day_first)] = None
             if short := re.fullmatch(r"\d\d?([-/.])(\d\d?|[A-Za-z]{3})\1\d\d", text):  # pandas guesses none
                 orders = ["dm", "md"] if dotted else ["md", "dm"] if short[2].isdigit() else ["db"]
-                guesses |= dict.fromkeys(short[1].join([f"%{a}", f"%{b}", "%y"]) for a, b in orders)
+                guesses |= dict.fromkeys(short[1].join([f"%{o[0]}", f"%{o[1]}", "%y"]) for o in orders)
     formats = [f for f in guesses if f and re.search("%[Yy]", f) and re.search("%[mbB]", f)]
     formats = [f for f in formats if not re.match("%Y.?%d", f)]
     formats += [_ISO] if any(f.startswith("%Y-%m") for f in formats) else []
@@ -97,7 +97,7 @@ def date_format(texts: Sequence[str]) -> str | None:
 def read_dates(texts: Sequence[str], spelling: str) -> np.ndarray:
     """Each text's days since 1970, or NaN."""
     days = to_days(pd.to_datetime(pd.Series(texts, dtype=object), format=spelling, errors="coerce", utc=True))
-    for i in np.flatnonzero(np.isnan(days)):  # pandas 2 reads only the years 1677 to 2262, so no 9999-12-31.
+    for i in np.flatnonzero(np.isnan(days)).tolist():  # pandas 2 reads no year such as 9999.
         with suppress(ValueError, re.error):
             moment = (
                 datetime.fromisoformat(texts[i])

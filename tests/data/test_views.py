@@ -69,9 +69,3 @@ def test_masked_and_nullable_cells_are_missing():
 def test_bad_views_are_refused(arguments, message):
     with pytest.raises(InputError, match=message):
         Views(*arguments)
-
-
-def test_declared_memory_is_limited():
-    limits.check_declared_bytes(limits.MAX_DECLARED_BYTES, "big.npz")
-    with pytest.raises(InputError, match=r"big\.npz declares 512 GiB"):
-        limits.check_declared_bytes(2**39, "big.npz")

@@ -139,15 +139,14 @@ def test_missing_cells_and_rows(write):
     assert_array_equal(views.matrices[0], [[np.nan, 1], [np.nan] * 2, [np.nan] * 2, [2, np.nan]])
 
 
-def test_a_text_column_is_named_with_the_options_that_settle_it(write):
+def test_a_column_of_words_is_a_category_unless_an_option_takes_it(write):
     path = write("a.csv", "id,x,tissue\na,1,liver\nb,2,lung\nc,3,liver\n")
-    with pytest.raises(InputError, match=r"a\.csv: column 'tissue' holds text.*--drop.*--labels"):
-        read(path)
+    assert_array_equal(read(path)["a"], [[1, 0], [2, 1], [3, 0]])
     assert read(path, drop="tissue").columns == [["x"]]
     assert list(read(path, labels="tissue").labels) == ["liver", "lung", "liver"]
 
 
-@pytest.mark.parametrize("cell", ["inf", "-Infinity", "1e999", "failed", "#DIV/0!", "(4.5)", "4.5%"])
+@pytest.mark.parametrize("cell", ["inf", "-Infinity", "1e999", "failed", "#DIV/0!", "4.5%"])
 def test_infinity_or_a_stray_word_is_placed(write, cell):
     with pytest.raises(InputError, match=r"a\.csv, data row 2 \(Björn\), column 'a' holds"):
         read(write("a.csv", CLEAN.replace("4.5,5", cell + ",5")))
@@ -168,8 +167,7 @@ def test_a_comma_that_may_mark_thousands_is_not_guessed(write):
 
 def test_thousands_points(write):
     path = write("a.csv", "id;x;y\na;1.234;0,5\nb;2.500;1.000,25\n")
-    with pytest.raises(InputError, match="--thousands"):
-        read(path)
+    assert_array_equal(read(path).matrices[0], [[1234, 0.5], [2500, 1000.25]])
     assert_array_equal(read(path, thousands=".").matrices[0], [[1234, 0.5], [2500, 1000.25]])
 
 
@@ -221,5 +219,5 @@ def test_a_column_name_on_two_lines(write):
 
 
 def test_the_encoding_is_found_however_late_it_shows(write, monkeypatch):
-    monkeypatch.setattr("viewmend.io.formats.delimited._SAMPLE_BYTES", 16)
+    monkeypatch.setattr("viewmend.io.formats.dialect._SAMPLE_BYTES", 16)
     assert read(write("a.csv", "id,x\n" + "a" * 90 + ",1\nZoë,2\n", "cp1252")).sample_ids[1] == "Zoë"

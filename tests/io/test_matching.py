@@ -86,8 +86,8 @@ def test_samples_in_columns_are_recognised_from_shared_ids(tmp_path, omics, turn
 
 def test_one_table_is_turned_by_its_labels_its_corner_or_the_option(tmp_path, write, omics):
     path = tmp_path / "rna.csv"
-    omics[0].T.to_csv(path)
-    labels = write("y.csv", "id,class\n" + "".join(f"{name},a\n" for name in omics[0].index))
+    omics[0].T.set_axis(list("abcdefghijkl")).set_axis(list("MNOPQRSTUV"), axis=1).to_csv(path)
+    labels = write("y.csv", "id,class\n" + "".join(f"{name},a\n" for name in "MNOPQRSTUV"))
     assert [len(read(path, **o)) for o in ({}, {"labels": labels}, {"transpose": "rna"})] == [12, 10, 10]
     omics[0].T.rename_axis("gene_id").to_csv(path)
     assert [len(read(path)), len(read(path, transpose=False))] == [10, 12]

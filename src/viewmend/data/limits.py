@@ -1,11 +1,19 @@
 """Limits far above real use, checked before any memory or time is spent."""
 
+from pathlib import Path
+
 from viewmend.errors import InputError
 
 MAX_VIEWS = 256
+MAX_SAMPLES = 100_000_000
 MAX_COLUMNS = 10_000_000
 MAX_CLUSTERS = 2_000
 MAX_DECLARED_BYTES = 256 * 2**30
+MAX_EXPANSION = 2_000
+"""How many times its own size a file may declare. Deflate packs a run of zeros about 1,000 to 1."""
+ALWAYS_ALLOWED_BYTES = 64 * 2**20
+_SAMPLE_BYTES = 64
+"""About the least memory that a sample takes, even with an empty row: its ID, row pointer and results."""
 
 
 def check_view_count(count: int) -> None:
@@ -26,10 +34,25 @@ def check_cluster_count(count: int) -> None:
         raise InputError(f"{count:,} clusters were asked for; the limit is {MAX_CLUSTERS:,}.")
 
 
-def check_declared_bytes(count: int, what: str) -> None:
-    """Refuse to load what a file declares to be over `MAX_DECLARED_BYTES` in memory; `what` names it."""
-    if count > MAX_DECLARED_BYTES:
+def check_declared(path: Path, size: int = 0, samples: int = 0, columns: int = 0, lazy: bool = False) -> None:
+    """Refuse what a file or folder declares, before any of it is loaded.
+
+    Args:
+        size: the bytes that its values would take in memory.
+        lazy: whether the values stay on disk, so that any amount that is really there will do.
+    """
+    if samples > MAX_SAMPLES:
+        raise InputError(f"{path} declares {samples:,} samples; the limit is {MAX_SAMPLES:,}.")
+    check_column_count(columns, str(path))
+    size += _SAMPLE_BYTES * samples
+    if size <= ALWAYS_ALLOWED_BYTES:
+        return
+    stored = sum(file.stat().st_size for file in (path.rglob("*") if path.is_dir() else [path]))
+    declares = f"{path} declares {size / 2**20:,.0f} MiB of data"
+    if size > MAX_EXPANSION * stored:
         raise InputError(
-            f"{what} declares {count / 2**30:,.0f} GiB of data; "
-            f"the limit for what is loaded whole is {MAX_DECLARED_BYTES // 2**30} GiB."
+            f"{declares} in {stored:,} bytes; the limit is {MAX_EXPANSION:,} times a file's size. "
+            "It is damaged, or nearly all empty."
         )
+    if size > MAX_DECLARED_BYTES and not lazy:
+        raise InputError(f"{declares}; the limit for what is loaded whole is {MAX_DECLARED_BYTES >> 30} GiB.")

@@ -2,19 +2,27 @@
 
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from viewmend.data.codings import MISSING
+from viewmend.data.cutting import matching
+from viewmend.data.ids import match_ids, shared_ids
 from viewmend.errors import InputError
-from viewmend.io.contents import Contents, as_ids, matching
-from viewmend.io.options import hint, listing
-from viewmend.io.tables.header import Cells
-from viewmend.io.vocabulary import ID_NAME, LABEL_VARIABLE, MISSING, NUMBER, ROW_INDEX_NAME
+from viewmend.io.contents import Contents, as_ids, take_or_none
+from viewmend.io.formats import Part, read_parts
+from viewmend.io.options import Options, hint, listing
+from viewmend.io.tables.parsed import ParsedTable
+from viewmend.io.variables.variable import NamedArrays
+from viewmend.io.vocabulary import ID_NAME, LABEL_VARIABLE, NUMBER, ROW_INDEX_NAME
 
 
-def label_grid(rows: Cells, path: Path) -> np.ndarray:
-    """The cells of a label file as a (rows, columns) array, without titles and empty rows or columns."""
+def read_label_grid(path: Path, options: Options) -> np.ndarray:
+    """The cells of a file of labels as a (rows, columns) array of text, without titles and empty lines."""
+    part = read_parts(path, Options(encoding=options.encoding, decimal=".", lazy=False), Contents())[0]
+    rows = [list(as_ids(row)) for row in _rows(part, path)]
     rows = [row for row in rows if any(row)]
     if not rows:
         raise InputError(f"{path} is empty.")
@@ -26,6 +34,20 @@ def label_grid(rows: Cells, path: Path) -> np.ndarray:
     return grid.T if len(grid) == 1 and grid.shape[1] > 2 else grid
 
 
+def _rows(part: Part, path: Path) -> Any:
+    """Text and sheets come whole, as only the data's IDs and length can tell if words have a header."""
+    if isinstance(part, ParsedTable):
+        if part.file is not None and part.file.format in ("text", "sheet"):
+            return part.file.cells()
+        return [part.names, *part.frame.to_numpy(object)]
+    if isinstance(part, NamedArrays) and len(part.variables) == 1:
+        (variable,) = part.variables
+        classes = variable.value if len(variable.shape) == 1 else variable.classes(max(variable.shape))
+        if classes is not None:
+            return [[label or "NA"] for label in as_ids(classes)]
+    raise InputError(f"{path} holds neither a table nor one vector of labels.")
+
+
 def match_labels(
     grid: np.ndarray, path: Path, column: str | None, ids: np.ndarray | None, count: int, contents: Contents
 ) -> np.ndarray:
@@ -33,9 +55,9 @@ def match_labels(
     header, width = list(grid[0]), grid.shape[1]
     key = None
     if ids is not None and width > 1:
-        known = set(ids)
-        key = max(range(width), key=lambda j: len(known.intersection(grid[:, j])))
-        if known.isdisjoint(grid[:, key]):
+        shared = [shared_ids(ids, grid[:, j]) for j in range(width)]
+        key = int(np.argmax(shared))
+        if not shared[key]:
             raise InputError(
                 f"{path} (rows such as {listing(list(grid[-1]), 3)}) has no sample ID in common "
                 f"with the data ({ids[0]!r})."
@@ -51,15 +73,12 @@ def match_labels(
         contents.note(path, "matched the labels to the samples by order, for want of IDs.")
         return values[-count:]
     pairs = pd.DataFrame({"id": grid[:, key], "label": values}, dtype=object).drop_duplicates()
-    index = pd.Index(pairs["id"])
-    if not index.is_unique:
-        raise InputError(f"{path} gives the duplicate sample ID {index[index.duplicated()][0]!r} two labels.")
-    return take_labels(pairs["label"].to_numpy(), index.get_indexer(ids))
-
-
-def take_labels(labels: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """The labels of these rows; row -1 gives None."""
-    return np.array([*labels.tolist(), None], dtype=object)[rows]
+    if ids is not None and header[key] not in ids and (header[key] == "" or ID_NAME.fullmatch(header[key])):
+        pairs = pairs.iloc[1:]
+    indexes = {"the data": pd.Index(ids, dtype=object), str(path): pd.Index(pairs["id"])}
+    matched = match_ids(indexes, "Give each sample one label.")
+    contents.notes += matched.notes
+    return take_or_none(pairs["label"].to_numpy(), matched.positions[1][:count])
 
 
 def _is_heading(values: np.ndarray) -> bool:

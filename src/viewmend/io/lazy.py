@@ -1,7 +1,6 @@
 """Matrices that stay in their files. They hold a path and no open file, so they can be pickled."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from math import prod
 from pathlib import Path
@@ -10,52 +9,32 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from viewmend.data.limits import check_declared_bytes
+from viewmend.data.limits import check_declared
 from viewmend.data.matrix import CHUNK_BYTES, Matrix, Rows
-from viewmend.errors import InputError, MissingExtraError
+from viewmend.io.files import Stamp
 
 LAZY_BYTES = 2**27
 """A matrix larger than this is read a chunk at a time."""
-_BEST_COMPRESSION = 2000
 
 
-@contextmanager
-def blaming(path: Path) -> Iterator[None]:
-    """Report whatever a library raises on a damaged or foreign file as a fault of that file."""
-    try:
-        yield
-    except (InputError, MissingExtraError):
-        raise
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not {error.encoding} text. Name its encoding= (--encoding).") from error
-    except Exception as error:  # the parsers of a dozen formats share no narrower base class
-        cause = " ".join(str(error).split())[:200] or type(error).__name__
-        raise InputError(f"{path} cannot be read: {cause}") from error
-
-
-def stays_on_disk(size: int, path: Path, lazy: bool) -> bool:
+def stays_on_disk(path: Path, size: int, lazy: bool, samples: int = 0, columns: int = 0) -> bool:
     """Whether `size` bytes of a file are read lazily. Refuses more than can be loaded or than is there."""
-    if lazy and size > LAZY_BYTES:
-        files = path.rglob("*") if path.is_dir() else [path]
-        if size > _BEST_COMPRESSION * sum(file.stat().st_size for file in files):
-            check_declared_bytes(size, str(path))
-        return True
-    check_declared_bytes(size, str(path))
-    return False
+    check_declared(path, size, samples, columns, lazy)
+    return lazy and size > LAZY_BYTES
 
 
 @dataclass(frozen=True, eq=False)
 class FileMatrix:
     """A lazy matrix over `read(start, stop)`, which is never asked for much more than a chunk."""
 
-    path: Path
+    stamp: Stamp
     read: Callable[[int, int], Matrix]
     shape: tuple[int, ...]
     dtype: np.dtype
     size_in_bytes: int
 
     def __getitem__(self, rows: Rows) -> Matrix:
-        with blaming(self.path):
+        with self.stamp.unchanged():
             if isinstance(rows, slice):
                 span = range(self.shape[0])[rows]
                 if span.step == 1:
@@ -111,9 +90,9 @@ def checked(matrix: Any) -> Any:
     return matrix
 
 
-def dense_matrix(path: Path, opener: Callable[[], Any], array: Any, lazy: bool) -> Any:
+def dense_matrix(path: Path, stamp: Stamp, opener: Callable[[], Any], array: Any, lazy: bool) -> Any:
     """An array of a file, loaded unless it is a large table of numbers. `opener` opens it again."""
     size = prod(array.shape) * array.dtype.itemsize
-    if stays_on_disk(size, path, lazy and len(array.shape) > 1 and array.dtype.kind in "biuf"):
-        return FileMatrix(path, DenseRows(opener), array.shape, array.dtype.newbyteorder("="), size)
+    if stays_on_disk(path, size, lazy and len(array.shape) > 1 and array.dtype.kind in "biuf"):
+        return FileMatrix(stamp, DenseRows(opener), array.shape, array.dtype.newbyteorder("="), size)
     return np.array(array) if isinstance(array, np.memmap) else np.asarray(array[...])

@@ -5,42 +5,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from viewmend.data.matrix import reindex_rows
+from viewmend.data.ids import match_ids
 from viewmend.errors import InputError
-from viewmend.io.contents import Block, Contents, as_ids
-from viewmend.io.labels import take_labels
+from viewmend.io.contents import Block, Contents
 from viewmend.io.options import NONE, hint, listing
 from viewmend.io.tables.roles import is_counter
-from viewmend.io.vocabulary import NUMBERED_NAME
 
 
-def match_samples(contents: Contents) -> np.ndarray | None:
+def match_samples(blocks: list[Block], contents: Contents) -> np.ndarray | None:
     """Reorder every block in place. Returns the sample IDs, in order of first appearance."""
-    blocks = contents.blocks
-    _adopt_numeric_ids(blocks, contents)
     _forget_unrelated_counters(blocks, contents)
     if all(block.ids is not None for block in blocks) or _lend_ids(blocks, contents):
         return _match_by_id(blocks, contents)
     return None
-
-
-def _adopt_numeric_ids(blocks: list[Block], contents: Contents) -> None:
-    """A first column of different whole numbers holds IDs if another table has that column too."""
-    heads = [block.id_header or (block.columns or [""])[0] for block in blocks]
-    for block, head in zip(blocks, heads, strict=True):
-        if block.ids is not None or not block.may_lead_with_ids:
-            continue
-        first = block.matrix[:, 0]
-        if len(first) < 2 or (first != first.round()).any() or not pd.Index(first).is_unique:
-            continue
-        if head and heads.count(head) > 1 and not NUMBERED_NAME.fullmatch(head) and block.columns:
-            block.ids, block.blank = as_ids(first), None
-            block.matrix, block.columns = block.matrix[:, 1:], block.columns[1:]
-            contents.note(block.source, f"took {head!r} as IDs; override with {hint('id_column')}.")
-        else:
-            contents.note(
-                block.source, f"read its first column as a feature; {hint('id_column')} makes it the IDs."
-            )
 
 
 def _forget_unrelated_counters(blocks: list[Block], contents: Contents) -> None:
@@ -74,7 +51,10 @@ def _lend_ids(blocks: list[Block], contents: Contents) -> bool:
                 f"{unnamed[0].source} has no sample IDs, and its order is unknown, as {named[0].source} "
                 f"and {block.source} list samples differently. Name its IDs with {hint('id_column')}."
             )
-    if len({block.path for block in blocks}) > 1 or (len(blocks) > 1 and not blocks[0].oriented):
+    if (
+        len({block.path for block in blocks}) > 1
+        or len({id(b.origin and b.origin.source) for b in blocks}) > 1
+    ):
         sources = listing([block.source for block in unnamed])
         contents.note(sources, f"no sample IDs, so rows were matched by order; see {hint('id_column')}.")
     for block in unnamed:
@@ -95,53 +75,32 @@ def _settle_blank_rows(blocks: list[Block], contents: Contents) -> None:
     for block, rows in zip(blocks, filled, strict=True):
         if len(rows) < len(block):
             contents.note(block.source, f"left out {len(block) - len(rows):,} empty row(s) without an ID.")
-            block.matrix = block.matrix[rows]
+            block.reindex(rows)
 
 
 def _match_by_id(blocks: list[Block], contents: Contents) -> np.ndarray:
-    indexes: dict[Block, pd.Index] = {}
-    for block in blocks:
-        same = (index for index in indexes.values() if np.array_equal(index, np.asarray(block.ids)))
-        indexes[block] = found if (found := next(same, None)) is not None else _checked_index(block)
+    advice = (
+        f"Pick other IDs with {hint('id_column')}, where {NONE!r} matches rows by order, "
+        f"or use {hint('transpose')} for samples in columns."
+    )
     views = [block for block in blocks if block.matrix.shape[1]]
-    samples = indexes[views[0]]
-    for block in views[1:]:
-        if indexes[block] is not samples:
-            samples = samples.append(indexes[block][samples.get_indexer(indexes[block]) < 0])
-    positions = {
-        block: np.arange(len(index)) if index is samples else index.get_indexer(samples)
-        for block, index in indexes.items()
-    }
-    views_held = sum(positions[block] >= 0 for block in views)
-    for block, rows in positions.items():
-        present = rows >= 0
-        others = [other for other in views if other is not block]
-        if others and not (present & (views_held > (block in views))).any():
-            raise InputError(
-                f"{block.source} (IDs such as {indexes[block][0]!r}) and {others[0].source} "
-                f"({indexes[others[0]][0]!r}) have no sample ID in common.\n"
-                f"Pick the IDs with {hint('id_column')}, or use {hint('transpose')} for samples in columns."
-            )
-        if block in views and not present.all():
-            lacking = listing(list(samples[~present][:3]))
+    ordered = views + [block for block in blocks if block not in views]
+    indexes: dict[str, pd.Index] = {}
+    for block in ordered:
+        index = pd.Index(block.ids, dtype=object)
+        if (empty := index == "").any():
+            raise InputError(f"{block.source}, data row {empty.argmax() + 1:,} has no sample ID. {advice}")
+        indexes[f"{block.source} ({len(indexes) + 1})" if block.source in indexes else block.source] = index
+    samples, positions, notes = match_ids(indexes, advice)
+    contents.notes += notes
+    count = max(np.flatnonzero(rows >= 0)[-1] for rows in positions[: len(views)]) + 1
+    samples = samples[:count]  # Those that only have a label come last.
+    for block, rows in zip(ordered, positions, strict=True):
+        block.reindex(rows[:count])
+        if block in views and len(lacking := samples[rows[:count] < 0]):
             contents.note(
                 block.source,
-                f"lacks {(~present).sum():,} of the {len(samples):,} samples, such as {lacking}; "
+                f"lacks {len(lacking):,} of the {count:,} samples, such as {listing(list(lacking[:3]))}; "
                 "this view is missing for them.",
             )
-        block.matrix = reindex_rows(block.matrix, rows) if block in views else block.matrix
-        if block.labels is not None and indexes[block] is not samples:
-            block.labels = take_labels(block.labels, rows)
     return samples.to_numpy()
-
-
-def _checked_index(block: Block) -> pd.Index:
-    index = pd.Index(block.ids, dtype=object)
-    fix = f"Correct it, or pick other IDs with {hint('id_column')}; {NONE!r} matches rows by order."
-    if (empty := index == "").any():
-        raise InputError(f"{block.source}, data row {empty.argmax() + 1:,} has no sample ID. {fix}")
-    if not index.is_unique:
-        raise InputError(
-            f"{block.source} has the duplicate sample ID {index[index.duplicated()][0]!r}. {fix}"
-        )
-    return index

@@ -1,9 +1,10 @@
 """`viewmend.read`: files in, one `Views` out."""
 
+import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from os import PathLike
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from inspect import Parameter, signature
 from pathlib import Path
 from typing import Any
 
@@ -13,150 +14,119 @@ import pandas as pd
 from viewmend.data.limits import check_view_count
 from viewmend.data.views import Views
 from viewmend.errors import InputError
-from viewmend.io.contents import Block, Contents, stem
-from viewmend.io.cutting import cut_views, drop_columns
-from viewmend.io.formats import CELL_READERS, READERS, find_reader, is_label_file
-from viewmend.io.labels import label_grid, match_labels, tidy_labels
-from viewmend.io.lazy import blaming
+from viewmend.io.contents import Block, Contents
+from viewmend.io.cutting import cut_views, drop_columns, split_texts
+from viewmend.io.files import blaming, stem
+from viewmend.io.formats import is_label_file, read_parts
+from viewmend.io.labels import match_labels, read_label_grid, tidy_labels
 from viewmend.io.matching import match_samples
-from viewmend.io.options import ALL, NONE, Options, as_list, as_pairs, hint, listing
-from viewmend.io.tables.orientation import orient
+from viewmend.io.options import ALL, NONE, Options, as_list, hint, listing
+from viewmend.io.origin import Origin
+from viewmend.io.tables.blocks import table_blocks
+from viewmend.io.tables.parsed import ParsedTable
+from viewmend.io.variables.blocks import variable_blocks
+from viewmend.io.variables.variable import NamedArrays
 
-Strings = str | Sequence[str]
 
-
-def read(
-    *paths: str | PathLike[str],
-    names: Strings | None = None,
-    labels: str | PathLike[str] | None = None,
-    label_column: str | None = None,
-    id_column: str | None = None,
-    variables: Strings | None = None,
-    view_columns: Strings | Mapping[str, Any] | None = None,
-    drop: Strings | None = None,
-    transpose: bool | Strings | None = None,
-    header: bool | None = None,
-    skip_rows: int | None = None,
-    delimiter: str | None = None,
-    decimal: str | None = None,
-    thousands: str | None = None,
-    encoding: str | None = None,
-    missing_values: Strings | None = None,
-    mask: str | None = None,
-    layer: Strings | Mapping[str, str] | None = None,
-    obsm: Strings | Mapping[str, str] | None = None,
-    split_types: bool = True,
-    lazy: bool = True,
-) -> Views:
+def read(*paths: str | os.PathLike[str], **options: Any) -> Views:
     """Read files into views whose rows are matched by sample ID.
 
     An option left at None is worked out from the files, and `views.notes` records each guess.
     Every option also takes the strings of a command line.
 
-    Args:
-        paths: CSV, TSV or TXT (also gzipped), Excel, Parquet, MATLAB, npy, npz, HDF5, Matrix Market,
-            Cell Ranger, h5ad, h5mu or Zarr.
-        names: one name a view. By default the file's stem, or the sheet, variable or modality.
-        labels: the column, variable or obs column that holds known classes, a file of them, or "none".
-        label_column: the column to take from a file of labels that has several.
-        id_column: the column or variable that holds sample IDs; "none" matches rows by order.
-        variables: the variables, sheets, modalities or feature types to read as views.
-        view_columns: cuts one table into views, as {"audio": "v1_*"} or ["audio=v1_*"]. A view takes names,
-            patterns, "first:last" by name, "1-36" counting feature columns from 1, positions or a slice.
-        drop: columns or variables to leave out, by name or pattern.
-        transpose: the views or files whose samples are in columns; True or "all"; False or "none".
-        header: whether tables have a row of column names. Without one, options call columns "1", "2", ...
-        skip_rows: the number of rows above the header.
-        delimiter: one character, or "tab", "space", "comma", "semicolon" or "bar".
-        decimal: the decimal mark.
-        thousands: the mark between thousands.
-        encoding: the encoding of text files.
-        missing_values: words that mean missing in a table, besides empty, NA, NaN and their like.
-        mask: a samples-by-views variable that is 0 where a view is absent, or "none".
-        layer: the layer to read instead of X: "counts", {"rna": "counts"} or ["rna=counts"].
-        obsm: the obsm entry to read instead of X, in the same forms.
-        split_types: whether single-cell data gives one view for each of its `feature_types`.
-        lazy: whether large npy, Parquet, HDF5, h5ad, h5mu and Zarr matrices stay on disk.
-
     Raises:
         InputError: a file is unreadable or ambiguous. The message names the option that settles it.
+
+    Args:
+        paths: tables, workbooks, files of arrays, single-cell data or folders of images.
     """
+    return read_with_origins(*paths, **options)[0]
+
+
+read.__signature__ = signature(read).replace(  # type: ignore[attr-defined]
+    parameters=[
+        signature(read).parameters["paths"],
+        *(
+            Parameter(option.name, Parameter.KEYWORD_ONLY, default=option.default)
+            for option in fields(Options)
+        ),
+    ]
+)
+read.__doc__ = (read.__doc__ or "").rstrip() + "".join(
+    f"\n        {option.name}: {option.metadata['help']}" for option in fields(Options) if option.metadata
+)
+
+
+def read_with_origins(*paths: str | os.PathLike[str], **given: Any) -> tuple[Views, list[Origin | None]]:
+    """As `read`, and where each view's cells lie in its file, if that is a table of plain cells."""
     if not paths:
         raise InputError("Name at least one file to read.")
     check_view_count(len(paths))
-    label_file = Path(labels) if labels and (isinstance(labels, PathLike) or is_label_file(labels)) else None
-    if isinstance(transpose, bool):
-        transpose = ALL if transpose else NONE
-    options = Options(
-        labels=None if label_file or labels is None else str(labels),
-        id_column=id_column,
-        variables=as_list(variables),
-        drop=as_list(drop),
-        transpose=as_list(transpose) or None,
-        header=header,
-        skip_rows=skip_rows,
-        delimiter=delimiter,
-        decimal=decimal,
-        thousands=thousands,
-        encoding=encoding,
-        missing_values=as_list(missing_values),
-        mask=mask,
-        layer=as_pairs(layer, "layer"),
-        obsm=as_pairs(obsm, "obsm"),
-        split_types=split_types,
-        lazy=lazy,
-    )
-    if label_column and not label_file:
+    options, contents, label_file = Options(**given), Contents(), None
+    if options.labels and (isinstance(given["labels"], os.PathLike) or is_label_file(options.labels)):
+        label_file, options = Path(options.labels), replace(options, labels=None)
+    elif options.label_column:
         raise InputError(f"{hint('label_column')} needs a file in {hint('labels')}.")
-    contents = Contents()
-    _read_files([Path(path) for path in paths], options, contents)
-    grid = None if label_file is None else _read_label_file(label_file, options, contents)
-    orient(options, contents, [] if grid is None or grid.shape[1] < 2 else grid[:, 0].tolist())
-    blocks = [block for block in contents.blocks if block.matrix.shape[1]]
+    grid = None if label_file is None else read_label_grid(label_file, options)
+    labelled = [] if grid is None or grid.shape[1] < 2 else grid[:, 0].tolist()
+    found = _read_blocks([Path(path) for path in paths], labelled, options, contents)
+    blocks = [block for block in found if block.matrix.shape[1]]
     if not blocks:
         raise InputError(f"{listing(paths)}: there are labels, but no features.")
-    ids = match_samples(contents)
+    ids = match_samples(found, contents)
     blocks = [drop_columns(block, options.drop, contents) for block in blocks]
-    _check_options_used(paths, options, contents)
-    if cuts := as_pairs(view_columns, "view_columns"):
-        blocks = cut_views(blocks, cuts, contents)
-    classes = _merge_labels(contents.blocks)
+    _check_options_used(paths, blocks, options, contents)
+    if options.view_columns:
+        blocks = cut_views(blocks, options.view_columns, contents)
+    blocks = [view for block in blocks for view in split_texts(block, contents)]
+    classes = _merge_labels(found)
     if grid is not None and label_file is not None:
-        classes = match_labels(grid, label_file, label_column, ids, len(blocks[0]), contents)
-    return Views(
+        classes = match_labels(grid, label_file, options.label_column, ids, len(blocks[0]), contents)
+    views = Views(
         [block.matrix for block in blocks],
-        _view_names(blocks, as_list(names)),
+        [_valid_text(name) for name in _view_names(blocks, options.names)],
         ids,
         None if classes is None else tidy_labels(classes, contents),
         [block.columns for block in blocks],
-        contents.notes,
+        map(_valid_text, contents.notes),
+        codings=[block.codings for block in blocks],
     )
+    return views, [block.origin for block in blocks]
 
 
-def _read_files(paths: list[Path], options: Options, contents: Contents) -> None:
-    """Read each file. Views of different files that share a name get their file's or folder's as well."""
-    for path in paths:
-        reader, before = find_reader(path, READERS), len(contents.blocks)
-        with blaming(path):
-            reader(path, options, contents)
-        for block in contents.blocks[before:]:
-            block.path = path
-    counts = Counter(block.name for block in contents.blocks if block.matrix.shape[1])
-    for block in contents.blocks:
+def _read_blocks(paths: list[Path], labelled: list[str], options: Options, contents: Contents) -> list[Block]:
+    """The blocks of all files. Tables come last, as the others' IDs help to tell their orientation."""
+    parts = [part for path in paths for part in read_parts(path, options, contents)]
+    made: dict[Any, list[Block]] = {part: [part] for part in parts if isinstance(part, Block)}
+    for part in parts:
+        if isinstance(part, NamedArrays):
+            with blaming(part.path):
+                made[part] = variable_blocks(part, options, contents)
+    known = [labelled, *(list(b.ids) for blocks in made.values() for b in blocks if b.ids is not None)]
+    made |= table_blocks(
+        [part for part in parts if isinstance(part, ParsedTable)], [*known], options, contents
+    )
+    blocks = [replace(block, path=part.path) for part in parts for block in made[part]]
+    counts = Counter(block.name for block in blocks if block.matrix.shape[1])
+    for block in blocks:
         if not len(block):
             raise InputError(f"{block.source} has no rows of data.")
-        if counts[block.name] > 1:
+        if (
+            counts[block.name] > 1
+        ):  # Views of different files that share a name get their file's or folder's too.
             home = block.path.absolute().parent.name if block.name == stem(block.path) else stem(block.path)
             block.name = f"{home}_{block.name}"
+    return blocks
 
 
-def _read_label_file(path: Path, options: Options, contents: Contents) -> np.ndarray:
-    reader = find_reader(path, CELL_READERS)
-    with blaming(path):
-        return label_grid(reader(path, replace(options, skip_rows=None, delimiter=None), contents), path)
+def _valid_text(text: str) -> str:
+    """Python keeps the bytes of a file name that is no UTF-8 as surrogates. They are most likely Latin-1."""
+    return text.translate({0xDC00 + byte: byte for byte in range(128, 256)})
 
 
-def _check_options_used(paths: Sequence[object], options: Options, contents: Contents) -> None:
+def _check_options_used(
+    paths: Sequence[object], blocks: list[Block], options: Options, contents: Contents
+) -> None:
     """A misspelt name must not pass for an option that was obeyed."""
     asked = {
         "labels": as_list(options.labels),
@@ -164,7 +134,7 @@ def _check_options_used(paths: Sequence[object], options: Options, contents: Con
         "mask": as_list(options.mask),
         "variables": options.variables,
         "drop": options.drop,
-        "transpose": [name for name in options.transpose or [] if name != ALL],
+        "transpose": [name for name in options.transpose if name != ALL],
         "layer": list(options.layer),
         "obsm": list(options.obsm),
     }
@@ -172,7 +142,7 @@ def _check_options_used(paths: Sequence[object], options: Options, contents: Con
         for value in values:
             if value != NONE and (option, value) not in contents.used:
                 of_views = option in ("transpose", "layer", "obsm")
-                there = [block.name for block in contents.blocks] if of_views else contents.offered
+                there = [block.name for block in blocks] if of_views else contents.offered
                 raise InputError(
                     f"{hint(option)} asks for {value!r}, which is not in {listing(paths)}. "
                     f"There are: {listing([name for name in dict.fromkeys(there) if name], 12)}."

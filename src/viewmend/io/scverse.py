@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from viewmend.errors import InputError, require
+from viewmend.io.files import blaming
 from viewmend.io.formats.single_cell import is_scverse
-from viewmend.io.lazy import blaming
 
 CLUSTER_KEY = "viewmend"
 EMBEDDING_KEY = "X_viewmend"

@@ -1,42 +1,65 @@
 """Which reader takes which file. Readers are imported on first use, and their libraries with them."""
 
-from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 from viewmend.errors import InputError
-from viewmend.io.contents import uncompressed
+from viewmend.io.contents import Block, Contents
+from viewmend.io.files import blaming, uncompressed
+from viewmend.io.options import Options
+from viewmend.io.tables.parsed import ParsedTable
+from viewmend.io.variables.variable import NamedArrays
 
+Part = ParsedTable | NamedArrays | Block
+"""What a reader finds: cells under a header, named arrays, or a matrix whose samples the format declares."""
+
+_TEXT = "delimited.read_delimited"
 READERS = {
-    (".csv", ".tsv", ".txt", ".tab", ".dat", ".data", ""): "delimited.read_delimited",
+    (".csv", ".tsv", ".txt", ".tab", ".dat", ".data", ".gct"): _TEXT,
     (".xlsx", ".xlsm", ".xls", ".ods"): "excel.read_excel",
     (".parquet", ".pq"): "parquet.read_parquet",
+    (".feather", ".arrow", ".ipc"): "frames.read_feather",
+    (".jsonl", ".ndjson"): "frames.read_json_lines",
+    (".dta",): "frames.read_stata",
+    (".xpt", ".sas7bdat"): "frames.read_sas",
+    (".arff",): "frames.read_arff",
+    (".rds", ".rdata", ".rda"): "r.read_r",
     (".mat",): "matlab.read_matlab",
     (".npy",): "arrays.read_npy",
     (".npz",): "arrays.read_npz",
     (".mtx",): "market.read_market",
+    (".biom",): "biom.read_biom",
     (".h5", ".hdf5", ".hdf", ".h5ad", ".h5mu", ".zarr"): "arrays.read_store",
 }
-"""Each takes (path, options, contents) and adds its blocks to `contents`."""
+"""Each takes (path, options, contents) and returns a list of parts. Any other suffix is tried as text."""
 
-CELL_READERS = {
-    (".csv", ".tsv", ".txt", ".tab", ".dat", ".data"): "delimited.read_cells",
-    (".xlsx", ".xlsm", ".xls", ".ods"): "excel.read_cells",
-    (".parquet", ".pq"): "parquet.read_cells",
-    (".npy",): "arrays.read_cells",
+_FOLDER_MARKS = {
+    "zarr.json": ".zarr",
+    ".zgroup": ".zarr",
+    ".zarray": ".zarr",
+    "*.mtx*": ".mtx",
+    "*/matrix.mtx*": ".mtx",
+    "*.parquet": ".parquet",
+    "*=*/**/*.parquet": ".parquet",
 }
-"""For files of labels. Each takes the same arguments and returns rows of text."""
 
 
 def is_label_file(text: str) -> bool:
     """Whether the value of `labels` names a file and not a column."""
-    suffix = uncompressed(Path(text)).suffix.lower()
-    return bool(suffix) and any(suffix in suffixes for suffixes in READERS)
+    return any(uncompressed(Path(text)).suffix.lower() in suffixes for suffixes in READERS)
 
 
-def find_reader(path: Path, readers: dict[tuple[str, ...], str]) -> Callable[..., Any]:
-    """The reader for a file that exists and is not empty."""
+def read_parts(path: Path, options: Options, contents: Contents) -> list[Part]:
+    """What a file or a folder holds."""
+    with blaming(path):
+        module, function = _reader(path).split(".")
+        parts = getattr(import_module(f"viewmend.io.formats.{module}"), function)(path, options, contents)
+    for part in parts:
+        part.path = path
+    return parts
+
+
+def _reader(path: Path) -> str:
     if not path.exists():
         raise InputError(f"{path} does not exist.")
     if not path.is_dir() and not path.is_file():
@@ -44,23 +67,11 @@ def find_reader(path: Path, readers: dict[tuple[str, ...], str]) -> Callable[...
     if path.is_file() and not path.stat().st_size:
         raise InputError(f"{path} is empty.")
     suffix = _folder_suffix(path) if path.is_dir() else uncompressed(path).suffix.lower()
-    for suffixes, reader in readers.items():
-        if suffix in suffixes:
-            module, function = reader.split(".")
-            return getattr(import_module(f"viewmend.io.formats.{module}"), function)
-    known = " ".join(suffix for suffixes in readers for suffix in suffixes if suffix)
-    raise InputError(f"{path} is of a type that cannot be read here. These can: {known}")
+    return next((reader for suffixes, reader in READERS.items() if suffix in suffixes), _TEXT)
 
 
 def _folder_suffix(path: Path) -> str:
-    marks = {
-        "zarr.json": ".zarr",
-        ".zgroup": ".zarr",
-        ".zarray": ".zarr",
-        "*.mtx*": ".mtx",
-        "*.parquet": ".parquet",
-    }
-    for pattern, suffix in marks.items():
+    for pattern, suffix in _FOLDER_MARKS.items():
         if any(path.glob(pattern)):
             return suffix
     raise InputError(

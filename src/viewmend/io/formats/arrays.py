@@ -1,6 +1,7 @@
 """npy, npz, plain HDF5 and plain Zarr: arrays with names and no header."""
 
 import zipfile
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from math import prod
@@ -12,28 +13,28 @@ import numpy as np
 from numpy.lib import format as npy
 from scipy import sparse
 
-from viewmend.data.limits import check_declared_bytes
+from viewmend.data.limits import check_declared
 from viewmend.errors import InputError
-from viewmend.io.contents import Block, Contents, as_ids, stem
-from viewmend.io.formats.single_cell import add_cell_ranger, add_scverse, cell_ranger_group, is_scverse
+from viewmend.io.contents import Block, Contents, as_ids
+from viewmend.io.files import Stamp, stem
+from viewmend.io.formats import Part
+from viewmend.io.formats.single_cell import cell_ranger_blocks, cell_ranger_groups, is_scverse, scverse_blocks
 from viewmend.io.formats.stores import arrays_in, open_node, read_matrix, refuse_pickles
 from viewmend.io.lazy import checked, dense_matrix
 from viewmend.io.options import Options
-from viewmend.io.tables.header import Cells
-from viewmend.io.variables.adding import add_variables
-from viewmend.io.variables.variable import flatten, in_name_order
+from viewmend.io.variables.variable import NamedArrays, flatten, in_name_order
 
 
-def read_npy(path: Path, options: Options, contents: Contents) -> None:
-    """Add a .npy file's array; a large one is memory-mapped a chunk at a time."""
+def read_npy(path: Path, options: Options, contents: Contents) -> Sequence[Part]:
+    """A .npy file's array; a large one is memory-mapped a chunk at a time."""
     with path.open("rb") as stream:
         size = _declared_bytes(stream, path)
     if size > path.stat().st_size:
-        check_declared_bytes(size, str(path))
+        check_declared(path, size)
         raise InputError(f"{path} is cut off: it declares {size:,} bytes.")
     with _mapped(path) as array:
-        values = dense_matrix(path, partial(_mapped, path.absolute()), array, options.lazy)
-    add_variables(path, flatten({"array": values}), options, contents)
+        values = dense_matrix(path, Stamp.of(path), partial(_mapped, path.absolute()), array, options.lazy)
+    return [NamedArrays(flatten({"array": values}))]
 
 
 def _mapped(path: Path) -> AbstractContextManager[np.ndarray]:
@@ -48,42 +49,32 @@ def _declared_bytes(stream: IO[bytes], path: Path) -> int:
     return prod(shape) * dtype.itemsize
 
 
-def read_cells(path: Path, options: Options, contents: Contents) -> Cells:
-    """A .npy file of labels as rows of text."""
-    with path.open("rb") as stream:
-        check_declared_bytes(_declared_bytes(stream, path), str(path))
-    values = np.load(path, allow_pickle=False)
-    return [[label or "NA"] for label in as_ids(values.reshape(max(values.shape)))]
-
-
-def read_npz(path: Path, options: Options, contents: Contents) -> None:
-    """Add the arrays of a .npz file, or the one sparse matrix that SciPy saved in it."""
+def read_npz(path: Path, options: Options, contents: Contents) -> Sequence[Part]:
+    """The arrays of a .npz file, or the one sparse matrix that SciPy saved in it."""
     with zipfile.ZipFile(path) as archive:
         size = sum(_declared_bytes(archive.open(name), path) for name in archive.namelist())
-    check_declared_bytes(size, str(path))
+    check_declared(path, size)
     with np.load(path, allow_pickle=False) as arrays:
         if not {"format", "shape", "data"} <= set(arrays):
-            add_variables(path, flatten(dict(arrays)), options, contents)
-            return
-        check_declared_bytes(8 * int(arrays["shape"].max()), str(path))
+            return [NamedArrays(flatten(dict(arrays)))]
+        check_declared(path, samples=int(arrays["shape"].max()))
         ids, columns = (as_ids(arrays[key]) if key in arrays else None for key in ("sample_ids", "columns"))
     matrix = sparse.load_npz(path)
     matrix = sparse.csr_array(checked(matrix) if hasattr(matrix, "indptr") else matrix)
-    contents.blocks.append(
-        Block(stem(path), str(path), matrix, ids, None if columns is None else list(columns))
-    )
+    if ids is None and columns is None:
+        return [NamedArrays(flatten({"array": matrix}))]
+    return [Block(stem(path), str(path), matrix, ids, None if columns is None else list(columns))]
 
 
-def read_store(path: Path, options: Options, contents: Contents) -> None:
-    """Add an HDF5 file or a Zarr store: scverse data, Cell Ranger output or plain arrays."""
+def read_store(path: Path, options: Options, contents: Contents) -> Sequence[Part]:
+    """An HDF5 file or a Zarr store: scverse data, Cell Ranger output or plain arrays."""
     with open_node(path) as root:
         refuse_pickles(path, root)
         if is_scverse(root):
-            add_scverse(path, root, options, contents)
-        elif (key := cell_ranger_group(root)) is not None:
-            add_cell_ranger(path, root[key], options, contents)
-        else:
-            add_variables(path, flatten(_plain_arrays(path, root, options)), options, contents)
+            return scverse_blocks(path, root, options, contents)
+        if genomes := cell_ranger_groups(root):
+            return cell_ranger_blocks(path, genomes, options, contents)
+        return [NamedArrays(flatten(_plain_arrays(path, root, options)))]
 
 
 def _plain_arrays(path: Path, root: Any, options: Options) -> dict[str, Any]:

@@ -12,25 +12,24 @@ from pymatreader import read_mat
 from scipy import sparse
 from scipy.io.matlab import matfile_version, whosmat
 
-from viewmend.data.limits import check_declared_bytes
+from viewmend.data.limits import check_declared
 from viewmend.errors import InputError
 from viewmend.io.contents import Contents
 from viewmend.io.formats.stores import arrays_in
 from viewmend.io.lazy import checked
 from viewmend.io.options import Options
-from viewmend.io.variables.adding import add_variables
-from viewmend.io.variables.variable import flatten, in_name_order
+from viewmend.io.variables.variable import NamedArrays, flatten, in_name_order
 
 _HEADER_BYTES = 128
 _MATRIX, _COMPRESSED = 14, 15
 
 
-def read_matlab(path: Path, options: Options, contents: Contents) -> None:
-    """Add the views of a .mat file."""
+def read_matlab(path: Path, options: Options, contents: Contents) -> list[NamedArrays]:
+    """The variables of a .mat file."""
     names = None
     if h5py.is_hdf5(path):
         with h5py.File(path) as file:
-            check_declared_bytes(sum(array.nbytes for array in arrays_in(file).values()), str(path))
+            check_declared(path, sum(array.nbytes for array in arrays_in(file).values()))
     else:
         names = _checked_names(path, contents)
     with warnings.catch_warnings(action="ignore"):  # about MATLAB objects, which are never views
@@ -39,7 +38,7 @@ def read_matlab(path: Path, options: Options, contents: Contents) -> None:
     for variable in variables:
         if sparse.issparse(variable.value) and variable.value.format == "csc":
             checked(variable.value)
-    add_variables(path, variables, options, contents)
+    return [NamedArrays(variables)]
 
 
 def _checked_names(path: Path, contents: Contents) -> list[str]:
@@ -50,8 +49,8 @@ def _checked_names(path: Path, contents: Contents) -> list[str]:
         with path.open("rb") as stream:
             source = io.BytesIO(stream.read(end))
     found = whosmat(source)
-    check_declared_bytes(
-        sum(prod(shape) * 8 for _, shape, kind in found if kind in ("cell", "struct", "double")), str(path)
+    check_declared(
+        path, sum(prod(shape) * 8 for _, shape, kind in found if kind in ("cell", "struct", "double"))
     )
     return [name for name, _, _ in found]
 
@@ -72,5 +71,5 @@ def _end_of_variables(path: Path) -> int:
             if kind == _COMPRESSED:
                 length = tag.unpack(zlib.decompressobj().decompress(stream.read(1024), tag.size))[1]
             declared += length
-    check_declared_bytes(declared, str(path))
+    check_declared(path, declared)
     return position

@@ -1,83 +1,113 @@
-"""Parquet, as one file or a folder of parts."""
+"""Parquet, as one file or a folder of parts or partitions."""
 
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from viewmend.data.limits import check_column_count, check_declared_bytes
 from viewmend.data.matrix import CHUNK_BYTES
 from viewmend.errors import InputError, require
-from viewmend.io.contents import Contents, as_ids, natural_key, stem
+from viewmend.io.contents import Contents, natural_key
+from viewmend.io.files import Stamp, stem
 from viewmend.io.lazy import FileMatrix, stays_on_disk
 from viewmend.io.options import Options
-from viewmend.io.tables.header import Cells
-from viewmend.io.tables.parsed import ParsedTable, add_table
+from viewmend.io.origin import Source
+from viewmend.io.tables.parsed import ParsedTable, from_frame
 from viewmend.io.tables.roles import reserved_columns
-from viewmend.io.vocabulary import ROW_INDEX_NAME
 
 
-def read_parquet(path: Path, options: Options, contents: Contents) -> None:
-    """Add a Parquet table. Of a large one, only the IDs and labels are loaded."""
-    types = require("pyarrow.types", "parquet")
-    files = (
-        sorted(path.glob("*.parquet"), key=lambda file: natural_key(file.name)) if path.is_dir() else [path]
-    )
-    parts = [_open(file) for file in files]
-    schema = parts[0].schema_arrow
-    check_column_count(len(schema), str(path))
-    index = [name for name in (schema.pandas_metadata or {}).get("index_columns", []) if name in schema.names]
-    names = index + [name for name in schema.names if name not in index]
-    count = sum(part.metadata.num_rows for part in parts)
+def read_parquet(path: Path, options: Options, contents: Contents) -> list[ParsedTable]:
+    """The table as pandas reads it back. Of a large one, the plain numbers stay on disk."""
+    file = Source(Stamp.of(path), "parquet", partial(_frame, path.absolute()))
+    dataset = _dataset(path.absolute())
+    schema, count = dataset.schema, dataset.count_rows()
     if not count:
         raise InputError(f"{path} has no rows of data.")
-    lazy = stays_on_disk(8 * count * len(names), path, options.lazy)
-    loaded = list(range(len(names)))
-    if lazy:
-        check_declared_bytes(64 * count, str(path))
-        tests = (types.is_floating, types.is_integer, types.is_boolean)
-        other = [j for j in loaded if not any(test(schema.field(names[j]).type) for test in tests)]
-        loaded = sorted({*other, *reserved_columns(names, len(names), options)})
-    tables = [part.read([names[j] for j in loaded], use_threads=False) for part in parts]
-    frame = require("pyarrow", "parquet").concat_tables(tables).to_pandas(ignore_metadata=True)
-    table = ParsedTable(stem(path), str(path), frame.set_axis(loaded, axis=1), names)
-    if len(index) == 1 and not ROW_INDEX_NAME.fullmatch(index[0]) and options.id_column is None:
-        options = replace(options, id_column=index[0])
-
-    def stream(features: list[int]) -> FileMatrix:
-        columns = [names[j] for j in features]
-        dtype = np.dtype("f4" if all(types.is_float32(schema.field(name).type) for name in columns) else "f8")
-        groups = [
-            (file.absolute(), g, part.metadata.row_group(g).num_rows)
-            for file, part in zip(files, parts, strict=True)
-            for g in range(part.num_row_groups)
-        ]
-        rows = ParquetRows(
-            [(file, g) for file, g, _ in groups],
-            np.cumsum([0, *(size for *_, size in groups)]),
-            columns,
-            dtype,
-        )
-        return FileMatrix(path, rows, (count, len(columns)), dtype, count * len(columns) * dtype.itemsize)
-
-    table.stream = stream if lazy else None
-    add_table(table, options, contents)
+    first = dataset.head(1, batch_size=1, batch_readahead=0, fragment_readahead=0, use_threads=False)
+    widths = {name: _count_numbers(first[name]) for name in schema.names}
+    width = sum(max(1, width) for width in widths.values())
+    if not stays_on_disk(path, 8 * count * width, options.lazy, count, width):
+        return [from_frame(stem(path), str(path), file.cells(), file)]
+    return [_lazy_table(path, file, dataset, widths, options)]
 
 
-def read_cells(path: Path, options: Options, contents: Contents) -> Cells:
-    """A Parquet file of labels as rows of text."""
-    part = _open(path)
-    check_declared_bytes(64 * part.metadata.num_rows * part.metadata.num_columns, str(path))
-    table = part.read()
-    return [
-        table.column_names,
-        *map(list, zip(*(as_ids(column.to_pylist()) for column in table.columns), strict=True)),
-    ]
+def _lazy_table(
+    path: Path, file: Source, dataset: Any, widths: dict[str, int], options: Options
+) -> ParsedTable:
+    schema = dataset.schema
+    index = (schema.pandas_metadata or {}).get("index_columns", [])
+    names = [name for name in schema.names if name not in index]
+    held = {names[j] for j in reserved_columns(names, len(names), options)} | set(options.column_types)
+    in_files = set(_open(dataset.files[0]).schema_arrow.names)  # A partition's value is in its folder's name.
+    left = {n for n in names if n in in_files and (widths[n] > 1 or (widths[n] and n not in held))}
+    frame = _frame(path, [name for name in schema.names if name not in left])
+    vectors = any(widths[name] > 1 for name in left)
+    table = from_frame(stem(path), str(path), frame, None if vectors else file)
+    places: list[tuple[str, int] | None] = [None] * table.has_index
+    header = table.names[: table.has_index]
+    for name in names:
+        count_here = widths[name] if name in left else 1
+        places += [(name, k) if name in left else None for k in range(count_here)]
+        header += [f"{name}_{k}" for k in range(count_here)] if count_here > 1 else [name]
+    table.frame.columns = [j for j, place in enumerate(places) if place is None]
+    table.header = table.names = header
+    table.stream = partial(_stream, file.stamp, places)
+    return table
 
 
-def _open(path: Path) -> Any:
+def _dataset(path: Path) -> Any:
+    """The parts of a folder come in the order of their numbers."""
+    datasets = require("pyarrow.dataset", "parquet")
+    files = sorted(datasets.dataset(path, format="parquet").files, key=natural_key)
+    base = str(path if path.is_dir() else path.parent)
+    return datasets.dataset(files, format="parquet", partitioning="hive", partition_base_dir=base)
+
+
+def _frame(path: Path, columns: list[str] | None = None) -> pd.DataFrame:
+    dataset = _dataset(path.absolute())
+    frame = dataset.to_table(columns, use_threads=False).to_pandas(use_threads=False)
+    return frame if len(frame.columns) or len(frame) else pd.DataFrame(index=range(dataset.count_rows()))
+
+
+def _count_numbers(cell: Any) -> int:
+    """How many numbers a column of one row holds: 1, the length of a vector, or 0 for anything else."""
+    types = require("pyarrow.types", "parquet")
+    kind = getattr(cell.type, "value_type", cell.type)
+    if types.is_dictionary(cell.type) or not any(
+        test(kind) for test in (types.is_floating, types.is_integer, types.is_boolean)
+    ):
+        return 0
+    return 1 if kind == cell.type else len(cell[0].as_py() or ())
+
+
+def _stream(stamp: Stamp, places: list[Any], features: list[int]) -> FileMatrix:
+    """A lazy matrix of some of `places`, each of which is a column's name and a position in its vectors."""
+    dataset, wanted = _dataset(stamp.path), [places[j] for j in features]
+    columns = list(dict.fromkeys(name for name, _ in wanted))
+    spans = Counter(place[0] for place in places if place is not None)
+    starts = dict(zip(columns, np.cumsum([0, *(spans[name] for name in columns)]), strict=False))
+    kinds = {
+        str(getattr(kind, "value_type", kind)) for kind in (dataset.schema.field(n).type for n in columns)
+    }
+    dtype = np.dtype("f4" if kinds == {"float"} else "f8")
+    groups = [(part.path, group) for part in dataset.get_fragments() for group in part.row_groups]
+    rows = ParquetRows(
+        [(file, group.id) for file, group in groups],
+        np.cumsum([0, *(group.num_rows for _, group in groups)]),
+        {name: spans[name] for name in columns},
+        np.array([starts[name] + k for name, k in wanted]),
+        dtype,
+    )
+    count = int(rows.starts[-1])
+    return FileMatrix(stamp, rows, (count, len(wanted)), dtype, count * len(wanted) * dtype.itemsize)
+
+
+def _open(path: str) -> Any:
     return require("pyarrow.parquet", "parquet").ParquetFile(path, buffer_size=2**16, pre_buffer=False)
 
 
@@ -85,16 +115,18 @@ def _open(path: Path) -> Any:
 class ParquetRows:
     """Reads runs of rows. A row group can only be decoded from its top, so the place reached is kept."""
 
-    groups: list[tuple[Path, int]]
+    groups: list[tuple[str, int]]
     starts: np.ndarray
-    columns: list[str]
+    columns: dict[str, int]
+    """How many numbers each holds in a row."""
+    picked: np.ndarray
     dtype: np.dtype
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in dict(self.__dict__).items() if key != "_place"}
 
     def __call__(self, start: int, stop: int) -> np.ndarray:
-        values = np.empty((stop - start, len(self.columns)), self.dtype)
+        values = np.empty((stop - start, len(self.picked)), self.dtype)
         if start == stop:
             return values
         group = int(np.searchsorted(self.starts, start, side="right")) - 1
@@ -106,20 +138,33 @@ class ParquetRows:
         while True:
             first, last = max(start, top), min(stop, top + batch.num_rows)
             if first < last:
-                piece = [column.slice(first - top, last - first).to_numpy(False) for column in batch.columns]
-                values[first - start : last - start] = np.array(piece, self.dtype).T
+                values[first - start : last - start] = self._numbers(batch.slice(first - top, last - first))
             if top + batch.num_rows >= stop:
                 self.__dict__["_place"] = top, batch, batches
                 return values
             top, batch = next(batches)
 
+    def _numbers(self, batch: Any) -> np.ndarray:
+        parts = []
+        for name, width in self.columns.items():
+            column = batch[name]
+            if hasattr(column.type, "value_type"):
+                vectors = np.full((len(column), width), np.nan, self.dtype)
+                vectors[column.is_valid().to_numpy(False)] = (
+                    column.flatten().to_numpy(False).reshape(-1, width)
+                )
+                parts.append(vectors.T)
+            else:
+                parts.append(column.to_numpy(False).astype(self.dtype, copy=False)[None])
+        return np.concatenate(parts)[self.picked].T
+
     def _batches(self, first: int) -> Iterator[tuple[int, Any]]:
         """(position of its first row, batch), from a row group to the table's end."""
-        size = max(1, CHUNK_BYTES // (8 * len(self.columns)))
+        size = max(1, CHUNK_BYTES // (8 * sum(self.columns.values())))
         top = int(self.starts[first])
-        opened: dict[Path, Any] = {}
+        opened: dict[str, Any] = {}
         for file, group in self.groups[first:]:
             opened = opened if file in opened else {file: _open(file)}
-            for batch in opened[file].iter_batches(size, [group], self.columns, use_threads=False):
+            for batch in opened[file].iter_batches(size, [group], list(self.columns), use_threads=False):
                 yield top, batch
                 top += batch.num_rows

@@ -1,17 +1,21 @@
 """h5ad, h5mu, their Zarr forms, and Cell Ranger's HDF5 files."""
 
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from viewmend.data.limits import check_column_count, check_declared_bytes
+from viewmend.data.limits import check_declared
 from viewmend.errors import InputError, require
-from viewmend.io.contents import Block, Contents, as_ids, stem
+from viewmend.io.contents import Block, Contents, as_ids
 from viewmend.io.cutting import split_by_type
+from viewmend.io.files import stem
 from viewmend.io.formats.stores import csr_matrix, is_array, read_matrix, size_in_bytes
 from viewmend.io.options import EVERY_VIEW, NONE, Options, hint, listing
+from viewmend.io.tables.parsed import column_names
 
 
 def is_scverse(root: Any) -> bool:
@@ -19,30 +23,59 @@ def is_scverse(root: Any) -> bool:
     return not is_array(root) and "obs" in root and "var" in root
 
 
-def add_scverse(path: Path, root: Any, options: Options, contents: Contents) -> None:
-    """Add a view for each modality, or for each feature type of a single AnnData."""
+def scverse_blocks(path: Path, root: Any, options: Options, contents: Contents) -> list[Block]:
+    """A view for each modality, or for each feature type of a single AnnData."""
     if "mod" not in root:
         block = _modality(path, root, stem(path), str(path), options, contents)
         types = None
         if block.columns is not None:
             var = _frame(path, root["var"])
             types = next((as_ids(var[key]) for key in ("feature_types", "feature_type") if key in var), None)
-        contents.blocks += split_by_type(block, types, options, contents)
-        return
+        return split_by_type(block, types, options, contents)
     names = list(as_ids(root["mod"].attrs.get("mod-order", [])))
     names = names if set(names) == set(root["mod"]) else sorted(root["mod"])
     contents.offered += names
     if options.variables:
         names = [names[j] for j in contents.pick("variables", options.variables, names)]
-    for name in names:
-        contents.blocks.append(_modality(path, root["mod"][name], name, f"{path}, {name}", options, contents))
+    blocks = [
+        _modality(path, root["mod"][name], name, f"{path}, {name}", options, contents) for name in names
+    ]
+    if root.attrs.get("axis") == 1 and len(blocks) > 1:
+        blocks = [_stacked(path, blocks, contents)]
     if options.labels not in (None, NONE) and names:
         obs = _frame(path, root["obs"])
         if (labels := _labels(obs, "", options, contents)) is not None:
-            no_features = np.empty((len(obs), 0))
-            contents.blocks.append(
-                Block("", str(path), no_features, as_ids(obs.index), None, labels, oriented=True)
-            )
+            blocks.append(Block("", str(path), np.empty((len(obs), 0)), as_ids(obs.index), None, labels))
+    return blocks
+
+
+def _stacked(path: Path, blocks: list[Block], contents: Contents) -> Block:
+    """With axis=1, a MuData's parts are different samples of the same features, and so one view."""
+    names = [pd.Index(column_names(block.columns, block.matrix.shape[1])) for block in blocks]
+    shared = reduce(lambda kept, other: kept[kept.isin(other)], names)
+    if shared.empty:
+        raise InputError(f"{path}: its parts share no feature. Pick one with {hint('variables')}.")
+    parts = [
+        block.matrix[:] if own.equals(shared) else block.matrix[:][:, own.get_indexer(shared)]
+        for block, own in zip(blocks, names, strict=True)
+    ]
+    matrix = (
+        sparse.vstack(list(map(sparse.csr_array, parts)))
+        if any(map(sparse.issparse, parts))
+        else np.vstack(parts)
+    )
+    lost = len(reduce(pd.Index.union, names)) - len(shared)
+    contents.note(
+        path,
+        f"stacked {listing([block.name for block in blocks])}, which are samples of the same features"
+        + f", and left out {lost:,} feature(s) that some of them lack" * bool(lost)
+        + ".",
+    )
+    ids, labels = (
+        None if any(part is None for part in held) else np.concatenate(held)
+        for held in ([getattr(block, field) for block in blocks] for field in ("ids", "labels"))
+    )
+    return Block(stem(path), str(path), matrix, ids, blocks[0].columns and list(shared), labels)
 
 
 def _modality(path: Path, group: Any, name: str, source: str, options: Options, contents: Contents) -> Block:
@@ -54,7 +87,7 @@ def _modality(path: Path, group: Any, name: str, source: str, options: Options, 
         matrix = read_matrix(path, node.name.lstrip("/"), options.lazy)
         if node.attrs.get("encoding-type") == "csc_matrix" and options.lazy:
             contents.note(source, f"{key} is stored by column, so it was loaded whole.")
-    check_column_count(matrix.shape[1], source)
+    check_declared(path, 0, *matrix.shape)
     if not key.startswith("obsm/"):
         columns = list(as_ids(_frame(path, group["var"]).index))
     obs = _frame(path, group["obs"])
@@ -62,7 +95,7 @@ def _modality(path: Path, group: Any, name: str, source: str, options: Options, 
     ids = None if options.id_column == NONE else as_ids(obs.index)
     for j in contents.pick("id_column", [options.id_column] if options.id_column else [], list(obs.columns)):
         ids = as_ids(obs.iloc[:, j])
-    return Block(name, source, matrix, ids, columns, _labels(obs, name, options, contents), oriented=True)
+    return Block(name, source, matrix, ids, columns, _labels(obs, name, options, contents))
 
 
 def _matrix_key(group: Any, name: str, source: str, options: Options, contents: Contents) -> str:
@@ -94,7 +127,7 @@ def _matrix_key(group: Any, name: str, source: str, options: Options, contents: 
 
 
 def _frame(path: Path, node: Any) -> pd.DataFrame:
-    check_declared_bytes(size_in_bytes(node), str(path))
+    check_declared(path, size_in_bytes(node))
     return require("anndata.io", "singlecell").read_elem(node)
 
 
@@ -108,18 +141,28 @@ def _labels(obs: pd.DataFrame, modality: str, options: Options, contents: Conten
     return obs.iloc[:, found[0] % obs.shape[1]].to_numpy(object) if found else None
 
 
-def cell_ranger_group(root: Any) -> str | None:
-    """The group of a Cell Ranger file's counts: "matrix", or before version 3 the genome's name."""
-    groups = [] if is_array(root) else [key for key in root if not is_array(root[key])]
-    return next((key for key in groups if {"barcodes", "indptr", "shape"} <= set(root[key])), None)
+def cell_ranger_groups(root: Any) -> list[Any]:
+    """The groups of a Cell Ranger file's counts: "matrix", or before version 3 one for each genome."""
+    groups = [] if is_array(root) else [root[key] for key in root if not is_array(root[key])]
+    return [group for group in groups if {"barcodes", "indptr", "shape"} <= set(group)]
 
 
-def add_cell_ranger(path: Path, group: Any, options: Options, contents: Contents) -> None:
-    """Add Cell Ranger's counts, whose features-by-cells CSC matrix is a cells-by-features CSR matrix."""
-    check_declared_bytes(size_in_bytes(group), str(path))
-    width, count = map(int, group["shape"][...])
-    matrix = csr_matrix(path, group.name.lstrip("/"), (count, width), options.lazy)
-    columns = as_ids(group["features/name" if "features" in group else "gene_names"][...])
-    types = as_ids(group["features/feature_type"][...]) if "features" in group else None
-    block = Block(stem(path), str(path), matrix, as_ids(group["barcodes"][...]), list(columns), oriented=True)
-    contents.blocks += split_by_type(block, types, options, contents)
+def cell_ranger_blocks(path: Path, groups: list[Any], options: Options, contents: Contents) -> list[Block]:
+    """Cell Ranger's counts, whose features-by-cells CSC matrix is a cells-by-features CSR matrix."""
+    keys = [group.name.lstrip("/") for group in groups]
+    picked = list(range(len(keys)))
+    if len(keys) > 1:
+        contents.offered += keys
+        contents.note(path, f"has a view for each genome: {listing(keys)}; pick with {hint('variables')}.")
+        picked = contents.pick("variables", options.variables, keys) or picked
+    blocks = []
+    for key, group in ((keys[j], groups[j]) for j in picked):
+        check_declared(path, size_in_bytes(group))
+        width, count = map(int, group["shape"][...])
+        matrix = csr_matrix(path, key, (count, width), options.lazy)
+        columns = as_ids(group["features/name" if "features" in group else "gene_names"][...])
+        types = as_ids(group["features/feature_type"][...]) if "features" in group else None
+        name, source = (key, f"{path}, {key}") if len(keys) > 1 else (stem(path), str(path))
+        block = Block(name, source, matrix, as_ids(group["barcodes"][...]), list(columns))
+        blocks += split_by_type(block, types, options, contents)
+    return blocks

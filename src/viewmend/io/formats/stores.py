@@ -10,8 +10,9 @@ from typing import Any
 import h5py
 from scipy import sparse
 
-from viewmend.data.limits import check_column_count, check_declared_bytes
+from viewmend.data.limits import check_declared
 from viewmend.errors import InputError, require
+from viewmend.io.files import Stamp
 from viewmend.io.lazy import FileMatrix, SparseRows, checked, dense_matrix, stays_on_disk
 
 
@@ -61,20 +62,24 @@ def read_matrix(path: Path, key: str, lazy: bool) -> Any:
     opener = partial(open_node, path.absolute(), key)
     with opener() as node:
         if is_array(node):
-            return dense_matrix(path, opener, node, lazy)
+            return dense_matrix(path, _stamp(path, key), opener, node, lazy)
         rows, columns = map(int, node.attrs["shape"])
         if node.attrs["encoding-type"] == "csr_matrix":
             return csr_matrix(path, key, (rows, columns), lazy)
-        check_declared_bytes(size_in_bytes(node) + 8 * rows, str(path))
+        check_declared(path, size_in_bytes(node), rows, columns)
         parts = tuple(node[part][...] for part in ("data", "indices", "indptr"))
         return checked(sparse.csc_array(parts, shape=(rows, columns))).tocsr()
 
 
 def csr_matrix(path: Path, key: str, shape: tuple[int, int], lazy: bool) -> Any:
     """The CSR matrix whose data, indices and indptr are in a group."""
-    check_column_count(shape[1], str(path))
     opener = partial(open_node, path.absolute(), key)
     with opener() as group:
         size = size_in_bytes(group)
-        matrix = FileMatrix(path, SparseRows(opener, shape[1]), shape, group["data"].dtype, size)
-    return matrix if stays_on_disk(size, path, lazy) else matrix[:]
+        matrix = FileMatrix(_stamp(path, key), SparseRows(opener, shape[1]), shape, group["data"].dtype, size)
+    return matrix if stays_on_disk(path, size, lazy, *shape) else matrix[:]
+
+
+def _stamp(path: Path, key: str) -> Stamp:
+    """In a Zarr store, other arrays may come and go."""
+    return Stamp.of(path / key if path.is_dir() else path)

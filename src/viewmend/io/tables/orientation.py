@@ -1,72 +1,107 @@
-"""Recognise tables that have features in rows and samples in columns."""
+"""Decide which tables have their samples in columns: by the names that files share, and by structure."""
 
 from collections.abc import Sequence
-from typing import Any
 
-import numpy as np
+from viewmend.data.ids import shared_ids
+from viewmend.errors import InputError
+from viewmend.io.options import NONE, Options, hint, listing
+from viewmend.io.tables.structure import Samples, Structure
+from viewmend.io.vocabulary import NUMBERED_NAME
 
-from viewmend.data.limits import check_declared_bytes
-from viewmend.io.contents import Block, Contents
-from viewmend.io.options import Options, hint
-from viewmend.io.vocabulary import FEATURE_NAME, NUMBERED_NAME, SAMPLE_NAME
-
+_SHARED = 0.3
+"""The share of the shorter list of names that two files must have in common."""
 _ENOUGH_SAMPLES = 8
 
 
-def orient(options: Options, contents: Contents, labelled_ids: Sequence[str]) -> None:
-    """Transpose the blocks that need it. `labelled_ids` are the names that a file of labels holds."""
-    blocks = contents.blocks
-    for block in blocks:
-        contents.pick("transpose", options.transpose or [], [block.name, block.source])
-    unsettled = [block for block in blocks if not block.oriented and block.labels is None]
-    if options.transpose is not None:
-        turned = [block for block in unsettled if options.transposes(block.name, block.source)]
-    else:
-        turned = _guess(unsettled, blocks, labelled_ids)
-        for block in turned:
-            contents.note(block.source, f"read its columns as samples; override with {hint('transpose')}.")
-    for block in turned:
-        check_declared_bytes(8 * len(block) * block.matrix.shape[1], block.source)
-        block.matrix = block.matrix[:].T
-        ids, columns = block.ids, block.columns
-        block.ids = None if columns is None else np.array(columns, dtype=object)
-        block.columns = None if ids is None else list(ids)
-        block.counted, block.may_lead_with_ids, block.blank = False, False, None
-
-
-def _guess(unsettled: list[Block], blocks: list[Block], labelled_ids: Sequence[str]) -> list[Block]:
-    turned = []
-    for block in unsettled:
-        if block.columns is None or SAMPLE_NAME.fullmatch(block.id_header):
-            continue
-        others = [other for other in blocks if other is not block]
-        rows = [labelled_ids, *(other.ids for other in others if not other.counted)]
-        of_features = bool(FEATURE_NAME.fullmatch(block.id_header))
-        crossed = max(_overlap(block.columns, ids) for ids in rows)
-        alike = max((_overlap(block.columns, other.columns) for other in others), default=0)
-        if max(crossed, alike) < 0.3:
-            if of_features and not others and not _overlap(block.ids, labelled_ids):
-                turned.append(block)
-            continue
-        straight = max(_overlap(block.ids, ids) for ids in rows)
-        if crossed >= 0.3:
-            # Of two tables that are each other's transpose, one has to stay as it is.
-            mirrored = any(_overlap(block.ids, other.columns) >= 0.3 and other in turned for other in others)
-            turn = crossed > straight and not mirrored
-        else:
-            # Shared column names are weak evidence: any two tables may have x1, x2 and x3.
-            named = not all(map(NUMBERED_NAME.fullmatch, block.columns[:50]))
-            many = len(block.columns) >= min(_ENOUGH_SAMPLES, len(block))
-            turn = of_features or (not straight and named and many and block.ids is not None)
+def find_turned(tables: list[Structure], known: list[Sequence[str]], options: Options) -> list[Structure]:
+    """The tables whose columns are samples. `known` lists the IDs that are settled, and gains theirs."""
+    turned, pending = [], list(tables)
+    while pending:
+        table, turn = _next_settled(pending, known, options)
+        pending.remove(table)
         if turn:
-            turned.append(block)
+            turned.append(table)
+        if turn or not table.roles.counted:
+            known.append(table.columns if turn else table.rows)
     return turned
 
 
-def _overlap(first: Any, second: Any) -> float:
-    """The share of the shorter list of names that the longer one holds. One name may be chance."""
-    if first is None or second is None or not len(first) or not len(second):
+def _next_settled(
+    pending: list[Structure], known: list[Sequence[str]], options: Options
+) -> tuple[Structure, bool]:
+    for table in pending:
+        if (asked := options.transposes(table.table.name, table.table.source)) is not None:
+            return table, asked
+        if table.roles.labels is not None and options.labels and not table.table.describing:
+            return table, False
+    for table in pending:
+        rows = max((_overlap(table.rows, ids) for ids in known), default=0)
+        columns = 0 if rows == 1 else max((_overlap(table.columns, ids) for ids in known), default=0)
+        if rows or columns:
+            return table, columns > rows
+    table = min(pending, key=lambda table: table.verdict)
+    if table.verdict > Samples.ROWS:  # A table that shares only one of its axes is easier to judge.
+        table = next((table for table in pending if len(_shared_axes(table, pending)) == 1), table)
+    return table, _judge(table, pending)
+
+
+def _shared_axes(table: Structure, tables: list[Structure]) -> set[str]:
+    others = [
+        names for other in tables if other is not table for names in (_named_rows(other), other.columns)
+    ]
+    axes = {"rows": _named_rows(table), "columns": table.columns}
+    return {axis for axis, names in axes.items() if any(_overlap(names, theirs) for theirs in others)}
+
+
+def _named_rows(table: Structure) -> list[str]:
+    return [] if table.roles.counted else table.rows
+
+
+def _judge(table: Structure, tables: list[Structure]) -> bool:
+    verdict, shared = table.verdict, _shared_axes(table, tables)
+    leans = verdict in (Samples.COLUMNS, Samples.LIKELY_COLUMNS)
+    if shared == {"rows"}:
+        if leans:
+            raise _refusal(
+                table, "shares the names of its rows with another file, but they look like features"
+            )
+        return False
+    if shared == {"columns"} and verdict != Samples.ROWS:
+        return verdict != Samples.USUAL or _shares_samples(
+            table, [other for other in tables if other is not table]
+        )
+    if verdict == Samples.UNCLEAR:
+        raise _refusal(table, "does not show whether its rows or columns are the samples")
+    return leans
+
+
+def _shares_samples(table: Structure, others: list[Structure]) -> bool:
+    """Whether columns that other tables have too are samples, and not the same features of other samples."""
+    if any(_overlap(table.columns, _named_rows(other)) for other in others):
+        return True
+    columns = table.columns
+    if not _named_rows(table) or len(columns) < min(_ENOUGH_SAMPLES, len(table.rows)) or table.columns_differ:
+        return False
+    if table.row_pattern is not None and all(other.row_pattern == table.row_pattern for other in others):
+        return table.columns_are_codes
+    # Any two tables may have x1, x2 and x3, or the 0, 1 and 2 that pandas gives them.
+    generic = all(NUMBERED_NAME.fullmatch(name) and not name.isdecimal() for name in columns)
+    return not generic and columns[0] != "0"
+
+
+def _refusal(table: Structure, cause: str) -> InputError:
+    return InputError(
+        f"{table.table.source} {cause}. Its rows are {listing(table.rows, 3)}, and its columns "
+        f"{listing(table.columns, 3)}.\nSet {hint('transpose', table.table.name)} if the columns are "
+        f"samples, or {hint('transpose', NONE)} if the rows are."
+    )
+
+
+def _overlap(first: Sequence[str], second: Sequence[str]) -> float:
+    """The share of the shorter list that the other holds, or 0 if that may be chance."""
+    if not len(first) or not len(second):
         return 0.0
-    shorter, longer = sorted((first, second), key=len)
-    shared = len(set(shorter).intersection(longer))
-    return shared / len(shorter) if shared > 1 else 0.0
+    counting = first[0] in ("0", "1") or second[0] in ("0", "1")  # Any short count lies within a longer one.
+    shared = shared_ids(first, second)
+    share = shared / (max if counting else min)(len(first), len(second))
+    return share if shared > 1 and share >= _SHARED else 0.0

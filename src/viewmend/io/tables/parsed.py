@@ -1,135 +1,133 @@
-"""Turn a parsed table, from text, a sheet or Parquet, into a block of numbers with IDs and labels."""
+"""A table as its file holds it, before anything is known of its IDs or its orientation."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from viewmend.data.limits import check_column_count
+from viewmend.data.codings import MISSING
+from viewmend.data.limits import check_column_count, check_declared
 from viewmend.errors import InputError
-from viewmend.io.contents import Block, Contents, as_ids
-from viewmend.io.options import Options, hint
-from viewmend.io.tables.roles import assign_roles, column_names
-from viewmend.io.vocabulary import FORMULA, MISSING, NUMBER, TOTAL_NAME
+from viewmend.io.contents import as_ids
+from viewmend.io.origin import Source
+from viewmend.io.vocabulary import FORMULA, NUMBER
+
+PROBED = 200
+"""How many rows and columns a guess about a table looks at."""
 
 
-@dataclass
+@dataclass(eq=False)
 class ParsedTable:
-    """A frame whose columns are labelled by position, with the header's names if there was a header."""
+    """Cells under a header.
+
+    Attributes:
+        source: how messages refer to it.
+        frame: columns are labelled by position, and rows by their position in `file.cells()`.
+        header: the names in the header, if there is one.
+        file: None where the cells cannot be traced back to their places.
+        header_row: the header's position in `file.cells()`.
+        offset: the position there of the first column; -1 if that is a DataFrame's index.
+        has_index: whether the file declares that the first column names the rows.
+        describing: where the file declares samples in columns, the leading columns and rows without data.
+        stream: makes a lazy matrix of the given columns, where `frame` leaves the plainly numeric ones out.
+    """
 
     name: str
     source: str
     frame: pd.DataFrame
-    names: list[str] | None
-    decimal: str = "."
+    header: list[str] | None
+    file: Source | None = None
+    header_row: int | None = None
+    offset: int = 0
+    decimal: str | None = None
+    has_index: bool = False
+    describing: tuple[int, int] | None = None
     stream: Callable[[list[int]], Any] | None = None
-    """Makes a lazy matrix of the given columns, where `frame` leaves the plainly numeric ones out."""
+    path: Path = field(default_factory=Path)
+
+    def __post_init__(self) -> None:
+        self.names = unescaped(column_names(self.header, self.frame.shape[1]))
+        check_column_count(len(self.names), self.source)
+        if not len(self.frame):
+            raise InputError(f"{self.source} has no rows of data.")
+
+    def ids(self, column: int) -> np.ndarray:
+        """A column as text."""
+        return np.array(unescaped(as_ids(self.frame[column])), dtype=object)
+
+    def numeric_columns(self) -> list[int]:
+        """The columns that hold mostly numbers, or nothing."""
+        others = [j for j, dtype in self.frame.dtypes.items() if not pd.api.types.is_numeric_dtype(dtype)]
+        words = set()
+        for j, column in zip(others, self.frame.iloc[self._probed()][others].to_numpy(object).T, strict=True):
+            cells = [cell for cell in as_ids(column) if cell not in MISSING]
+            if 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in cells) < len(cells):
+                words.add(j)
+        return [j for j in range(len(self.names)) if j not in words]
+
+    def probe(self, columns: list[int]) -> np.ndarray:
+        """Some rows of these columns, with NaN for whatever is no plain number."""
+        if self.stream is not None:
+            on_disk = [j for j in columns if j not in self.frame]
+            head = pd.DataFrame(self.stream(on_disk)[:PROBED] if on_disk else None, columns=on_disk)
+            cells = pd.concat([self.frame.iloc[:PROBED], head], axis=1)[columns].to_numpy(object)
+        else:
+            cells = self.frame.iloc[self._probed()][columns].to_numpy(object)
+        return pd.to_numeric(pd.Series(cells.ravel()), errors="coerce").to_numpy(float).reshape(cells.shape)
+
+    def load(self) -> None:
+        """Bring the columns that were left on disk into `frame`."""
+        if self.stream is not None:
+            rest = [j for j in range(len(self.names)) if j not in self.frame]
+            check_declared(self.path, 8 * len(self.frame) * len(rest))
+            numbers = pd.DataFrame(self.stream(rest)[:] if rest else None, columns=rest, copy=False)
+            self.frame, self.stream = pd.concat([self.frame, numbers], axis=1).sort_index(axis=1), None
+
+    def _probed(self) -> np.ndarray:
+        return np.linspace(0, len(self.frame) - 1, min(PROBED, len(self.frame))).astype(int)
 
 
-def add_table(table: ParsedTable, options: Options, contents: Contents) -> None:
-    """Add a table's block. Its frame is used up."""
-    frame, source = table.frame, table.source
-    names = _unescaped(column_names(table.names, frame.shape[1]))
-    check_column_count(len(names), source)
-    roles = assign_roles(frame, names, source, options, contents)
-    ids = (
-        None if roles.ids is None else np.array(_unescaped(as_ids(frame[roles.ids].to_numpy(object))), object)
-    )
-    labels = None if roles.labels is None else as_ids(frame[roles.labels].to_numpy(object))
-    if not roles.features and labels is None:
-        raise InputError(f"{source} has no column of numbers. A file of labels goes in {hint('labels')}.")
-
-    def place(row: int, column: int) -> str:
-        sample = f" ({ids[row]})" if ids is not None and ids[row] else ""
-        return f"{source}, data row {row + 1:,}{sample}, column {names[column]!r}"
-
-    features = set(roles.features)
-    for j, dtype in frame.dtypes.items():
-        if j not in features:
-            del frame[j]
-        elif not (isinstance(dtype, np.dtype) and dtype.kind in "biuf"):
-            frame[j] = _parse_numbers(frame[j], table, names[j], place, options)
-    block = Block(table.name, source, None, ids, labels=labels, counted=roles.counted)
-    block.id_header = "" if roles.ids is None else names[roles.ids]
-    if table.names is not None:
-        block.columns = [names[j] or f"column {j + 1}" for j in roles.features]
-    if table.stream is not None:
-        block.matrix = table.stream(roles.features)
-    else:
-        block.matrix = frame.to_numpy(np.float32 if set(frame.dtypes) == {np.dtype("f4")} else np.float64)
-        if (infinite := np.isinf(block.matrix)).any():
-            row, column = np.argwhere(infinite)[0]
-            raise InputError(
-                f"{place(row, roles.features[column])} holds infinity. Correct it, or leave the cell empty."
-            )
-        block.may_lead_with_ids = options.id_column is None and len(roles.features) > 1
-        _drop_non_samples(block, contents)
-    contents.blocks.append(block)
+def column_names(names: list[str] | None, width: int) -> list[str]:
+    """What options call the columns: their names, or 1, 2, 3 where there is no header."""
+    return [str(j + 1) for j in range(width)] if names is None else names + [""] * (width - len(names))
 
 
-def _unescaped(texts: Any) -> list[str]:
+def unescaped(texts: Any) -> list[str]:
+    """Without the apostrophe that the writer puts before what a spreadsheet would run."""
     return [text[1:] if text[:1] == "'" and FORMULA.fullmatch(text) else text for text in texts]
 
 
-def _parse_numbers(
-    column: pd.Series, table: ParsedTable, name: str, place: Callable[[int, int], str], options: Options
-) -> np.ndarray:
-    """A feature column that the parser left as text or as mixed values."""
-    cells = column.astype(object).where(column.notna(), np.nan)
-    written = cells.map(lambda cell: isinstance(cell, str)).to_numpy(bool)
-    text = cells[written].astype(str).str.normalize("NFKC").str.strip()
-    text = text.mask(text.isin([*MISSING, *options.missing_values]), "")
-    marks: dict[str, Any] = {"−": "-", ".": "?", table.decimal: ".", options.thousands or "\0": None}
-    text = text.str.translate(str.maketrans(marks)).str.lower().replace({"true": "1", "false": "0"})
-    cells[written] = text.mask(text == "").to_numpy(object)
-    numbers = pd.to_numeric(cells, errors="coerce").to_numpy(float)
-    stray = np.flatnonzero(np.isnan(numbers) & cells.notna().to_numpy())
-    if not len(stray):
-        return numbers
-    word = str(column.iloc[stray[0]]).strip()
-    where = f"{place(stray[0], column.name)} holds {word[:40]!r}"
-    if NUMBER.fullmatch(word):
-        raise InputError(
-            f"{where}, which is not a plain number. "
-            f"Rewrite it, or set {hint('decimal')} and {hint('thousands')}."
-        )
-    if 2 * len(stray) > cells.notna().sum() and "," not in word:
-        raise InputError(
-            f"{table.source}: column {name!r} holds text ({word[:40]!r} in data row {stray[0] + 1:,}). "
-            f"Leave it out with {hint('drop')}, or name it in {hint('labels')} or {hint('id_column')}."
-        )
-    raise InputError(
-        f"{where}, which is not a number. Correct it, list it in {hint('missing_values')}, "
-        f"or leave the column out with {hint('drop')}."
+def from_frame(name: str, source: str, frame: pd.DataFrame, file: Source | None = None) -> ParsedTable:
+    """A DataFrame's table. Its index becomes the first column, and each element of a vector a column."""
+    index = frame.index
+    has_index = index.name is not None or not index.equals(pd.RangeIndex(len(frame)))
+    columns = [
+        ("_".join(as_ids(np.atleast_1d(np.array(key, object)))), column) for key, column in frame.items()
+    ]
+    if has_index:
+        levels = [as_ids(index.get_level_values(level)) for level in range(index.nlevels)]
+        ids = pd.Series(list(map("_".join, zip(*levels, strict=True))), dtype=object)
+        columns.insert(0, ("_".join(str(level) for level in index.names if level is not None), ids))
+    flat = [pair for heading, column in columns for pair in _unpacked(heading, column)]
+    cells = pd.DataFrame(
+        {j: column.array for j, (_, column) in enumerate(flat)}, range(len(frame)), copy=False
     )
+    traced = file if [heading for heading, _ in flat] == [heading for heading, _ in columns] else None
+    header = [heading for heading, _ in flat]
+    return ParsedTable(name, source, cells, header, traced, offset=-has_index, has_index=has_index)
 
 
-def _drop_non_samples(block: Block, contents: Contents) -> None:
-    """Remove rows of bare separators and a row of totals. Without IDs, blank rows wait for the matching."""
-    matrix, ids, labels = block.matrix, block.ids, block.labels
-    blank = np.isnan(matrix[:, :1]).all(axis=1)
-    blank[blank] = np.isnan(matrix[blank]).all(axis=1)
-    for texts in (ids, labels):
-        if texts is not None:
-            blank &= texts == ""
-    if blank.all():
-        raise InputError(f"{block.source} has no rows of data.")
-    if ids is None and labels is None:
-        block.blank = blank
-        return
-    keep = ~blank
-    last = np.flatnonzero(keep)[-1]
-    if any(texts is not None and TOTAL_NAME.fullmatch(texts[last]) for texts in (ids, labels)):
-        given = ~np.isnan(matrix[last])
-        if np.allclose(matrix[last, given], np.nansum(matrix[:last], axis=0)[given], rtol=0.01, atol=0.5):
-            keep[last] = False
-            contents.note(block.source, "left out the last row, which holds the totals of the others.")
-        else:
-            contents.note(
-                block.source, "kept the last row as a sample: despite its name, it holds no totals."
-            )
-    if not keep.all():
-        block.matrix = matrix[keep]
-        block.ids, block.labels = (None if texts is None else texts[keep] for texts in (ids, labels))
+def _unpacked(name: str, column: pd.Series) -> list[tuple[str, pd.Series]]:
+    filled = column.notna().to_numpy() if column.dtype == object else np.zeros(0, bool)
+    if not filled.any() or not isinstance(column.iloc[filled.argmax()], list | np.ndarray | dict):
+        return [(name, column)]
+    try:
+        vectors = np.stack(column[filled].tolist()).reshape(filled.sum(), -1)
+        matrix = np.full((len(column), vectors.shape[1]), np.nan, "f4" if vectors.dtype == "f4" else "f8")
+        matrix[filled] = vectors
+    except (TypeError, ValueError):
+        return [(name, column.map(str, na_action="ignore"))]  # lists of tags, say
+    return [(f"{name}_{k}", pd.Series(values)) for k, values in enumerate(matrix.T)]

@@ -6,14 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from viewmend.data.codings import MISSING
+from viewmend.data.cutting import matching
+from viewmend.data.recognition import recognise
 from viewmend.errors import InputError
-from viewmend.io.contents import Contents, as_ids, matching
+from viewmend.io.contents import Contents, as_ids
 from viewmend.io.options import NONE, Options, hint, listing
+from viewmend.io.tables.parsed import ParsedTable, column_names
 from viewmend.io.vocabulary import (
     ID_NAME,
     LABEL_COLUMN,
-    MISSING,
     NUMBER,
+    NUMBERED_NAME,
     ROW_INDEX_NAME,
     TIME_NAME,
     WEAK_ID_NAME,
@@ -34,11 +38,6 @@ class Roles:
     counted: bool
 
 
-def column_names(names: list[str] | None, width: int) -> list[str]:
-    """What options call the columns: their names, or 1, 2, 3 where there is no header."""
-    return [str(j + 1) for j in range(width)] if names is None else names + [""] * (width - len(names))
-
-
 def reserved_columns(names: list[str] | None, width: int, options: Options, first: bool = True) -> list[int]:
     """The columns that may turn out to be IDs or labels; `first` includes the first whatever its name."""
     known = column_names(names, width)
@@ -47,13 +46,12 @@ def reserved_columns(names: list[str] | None, width: int, options: Options, firs
     return sorted({*asked, *named, *([0] if first or WEAK_ID_NAME.fullmatch(known[0]) else [])})
 
 
-def assign_roles(
-    frame: pd.DataFrame, names: list[str], source: str, options: Options, contents: Contents
-) -> Roles:
-    """`frame` is labelled by position, and holds at least the reserved columns and those of text."""
+def assign_roles(table: ParsedTable, heads: list[str], options: Options, contents: Contents) -> Roles:
+    """The roles if the rows are samples. `heads` names the first column of each of the other tables."""
+    frame, names, source = table.frame, table.names, table.source
     contents.offered += names[:20]
     taken = set(contents.pick("drop", options.drop, names))
-    taken |= {j for j, name in enumerate(names) if not name and not any(as_ids(frame[j].dropna().unique()))}
+    taken |= {j for j, name in enumerate(names) if not name and _is_empty(frame, j)}
 
     def asked(option: str, name: str | None) -> int | None:
         found = contents.pick(option, [] if name in (None, NONE) else [str(name)], names)
@@ -63,9 +61,17 @@ def assign_roles(
         return found[0] if found else None
 
     labels, ids = asked("labels", options.labels), asked("id_column", options.id_column)
-    free = [j for j in frame.columns if j not in taken]
+    if (
+        ids is None
+        and table.has_index
+        and not ROW_INDEX_NAME.fullmatch(names[0])
+        and options.id_column != NONE
+    ):
+        ids = 0
+        taken.add(0)
+    free = [j for j in frame.columns if j not in taken and not _is_declared(names[j], options)]
     if options.labels is None:
-        labels = next((j for j in free if LABEL_COLUMN.fullmatch(names[j]) and _is_coded(frame[j])), None)
+        labels = next((j for j in free if LABEL_COLUMN.fullmatch(names[j]) and holds_classes(frame[j])), None)
         if labels is not None:
             taken.add(labels)
             contents.note(
@@ -80,6 +86,15 @@ def assign_roles(
             ids, counted = ranked.pop(0)
             which = repr(names[ids]) if names[ids] else "the unnamed first column"
             contents.note(source, f"took {which} as IDs; override with {hint('id_column')}.")
+        elif ids is None and free[:1] == [0] and 0 not in taken and _may_be_ids(frame[0], len(names)):
+            if table.header and names[0] in heads and not NUMBERED_NAME.fullmatch(names[0]):
+                ids = 0
+                taken.add(0)
+                contents.note(source, f"took {names[0]!r} as IDs; override with {hint('id_column')}.")
+            else:
+                contents.note(
+                    source, f"read its first column as a feature; {hint('id_column')} makes it the IDs."
+                )
         if ranked:
             left = listing([repr(names[j]) for j, _ in ranked])
             contents.note(
@@ -87,6 +102,21 @@ def assign_roles(
                 f"left out {left} as an index, ID or time; {hint('id_column', NONE)} keeps every column.",
             )
     return Roles([j for j in range(len(names)) if j not in taken], ids, labels, counted)
+
+
+def _is_empty(frame: pd.DataFrame, j: int) -> bool:
+    return j in frame and not any(as_ids(frame[j].dropna().unique()))
+
+
+def _is_declared(name: str, options: Options) -> bool:
+    """Whether the user, or an earlier fit, gave this column the type of a feature."""
+    declared = options.column_types.get(name, "key")
+    return getattr(declared, "kind", declared) != "key"
+
+
+def _may_be_ids(column: pd.Series, width: int) -> bool:
+    """Different whole numbers in the first column are IDs only if another table has that column too."""
+    return width > 1 and _is_whole_and_distinct(_probe(column)) and column.dropna().is_unique
 
 
 def _id_candidates(
@@ -102,9 +132,16 @@ def _id_candidates(
         if not (leading or unnamed or ID_NAME.fullmatch(name)):
             continue
         values = _probe(frame[j])
-        named = ID_NAME.fullmatch(name)
+        named = ID_NAME.fullmatch(name) and (
+            leading or TIME_NAME.fullmatch(name) or not _is_measured(values, name)
+        )
         counts = not named and is_counter(values)
-        if named or unnamed or (counts and len(values) >= 10) or (guess and _reads_as_ids(values, name)):
+        if (
+            named
+            or unnamed
+            or (counts and len(values) >= 10)
+            or (guess and leading and _reads_as_ids(values, name, len(names)))
+        ):
             index = counts or (bool(unnamed) and all(map(str.isdecimal, values)))
             ranks[j] = (index, bool(TIME_NAME.fullmatch(name)), len(set(values)) < len(values), j, counts)
         leading = j in ranks and ranks[j][0]  # the real IDs may follow a saved index
@@ -133,11 +170,17 @@ def _is_whole_and_distinct(values: list[str]) -> bool:
     return len(set(values)) == len(values) > 1 and all(map(str.isdecimal, values))
 
 
-def _reads_as_ids(values: list[str], name: str) -> bool:
+def _is_measured(values: list[str], name: str) -> bool:
+    """Whether a column that is named like IDs holds fractions, or the counts of the gene IDS."""
+    repeats = name == "IDS" and len(set(values)) < len(values)
+    return all(map(NUMBER.fullmatch, values)) and (repeats or any("." in value for value in values))
+
+
+def _reads_as_ids(values: list[str], name: str, width: int) -> bool:
     if 2 * len(set(values)) <= len(values) or LABEL_COLUMN.fullmatch(name):
         return False
     if 2 * sum(bool(NUMBER.fullmatch(value)) for value in values) < len(values):
-        return True
+        return recognise(pd.Series(values, dtype=object), name, alone=width == 1).kind != "text"
     if any(map(_PADDED.fullmatch, values)):
         return True
     if not WEAK_ID_NAME.fullmatch(name) or len(set(values)) < len(values):
@@ -148,7 +191,10 @@ def _reads_as_ids(values: list[str], name: str) -> bool:
     )
 
 
-def _is_coded(column: pd.Series) -> bool:
-    """Whether a column holds class numbers, which would otherwise pass for a feature."""
-    numbers = pd.to_numeric(pd.Series(_probe(column), dtype=object), errors="coerce").to_numpy(float)
-    return len(numbers) > 0 and bool(np.all(numbers == np.round(numbers)))
+def holds_classes(column: pd.Series) -> bool:
+    """Whether a column holds classes, as whole numbers or repeated words, which would pass for a feature."""
+    values = pd.Series(_probe(column), dtype=object)
+    numbers = pd.to_numeric(values, errors="coerce").to_numpy(float)
+    return len(values) > 0 and (
+        bool(np.all(numbers == np.round(numbers))) or recognise(values).kind == "category"
+    )

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from viewmend.errors import InputError
-from viewmend.io.contents import Contents, natural_key, stem
+from viewmend.io.contents import Contents, natural_key
+from viewmend.io.files import stem
 from viewmend.io.options import NONE, Options, as_list, hint, listing
 from viewmend.io.variables.variable import Variable
 from viewmend.io.vocabulary import ID_NAME, SPLIT_NAME, VIEWS_VARIABLE
@@ -42,7 +43,7 @@ class VariableRoles:
     def transposes(self, variable: Variable) -> bool | None:
         """Whether the user said that a view's samples are in its columns."""
         names = [stem(self.path), str(self.path), variable.numbered_name, *variable.aliases]
-        self.contents.pick("transpose", self.options.transpose or [], names)
+        self.contents.pick("transpose", self.options.transpose, names)
         return self.options.transposes(*names)
 
     def _claim(self, option: str) -> list[Variable]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import prod
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -127,6 +128,14 @@ class Variable:
             return sparse.csr_array(self.value.T if axis else self.value)
         values = np.moveaxis(self.value, axis, 0).reshape(self.shape[axis], -1)
         return values.astype(values.dtype.newbyteorder("="), copy=False)
+
+
+@dataclass(eq=False)
+class NamedArrays:
+    """The variables of one file."""
+
+    variables: list[Variable]
+    path: Path = field(default_factory=Path)
 
 
 def _is_whole(values: np.ndarray) -> bool:

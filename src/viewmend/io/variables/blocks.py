@@ -2,27 +2,28 @@
 
 import re
 from collections import Counter
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from viewmend.data.limits import check_column_count, check_declared_bytes, check_view_count
+from viewmend.data.limits import check_column_count, check_declared, check_view_count
 from viewmend.data.matrix import reindex_rows, row_slices
 from viewmend.errors import InputError
-from viewmend.io.contents import Block, Contents, as_ids, stem
+from viewmend.io.contents import Block, Contents, as_ids
+from viewmend.io.files import stem
 from viewmend.io.options import NONE, Options, hint, listing
 from viewmend.io.variables.inventory import VariableRoles
-from viewmend.io.variables.variable import Variable
+from viewmend.io.variables.variable import NamedArrays, Variable
 
 _OF_COLUMNS = re.compile("col|fea|gene|var", re.IGNORECASE)
 
 
-def add_variables(path: Path, variables: list[Variable], options: Options, contents: Contents) -> None:
-    """Add a block for each variable that is a view, with the labels, IDs and names that others hold."""
-    roles = VariableRoles(path, variables, options, contents)
+def variable_blocks(arrays: NamedArrays, options: Options, contents: Contents) -> list[Block]:
+    """A block for each variable that is a view, with the labels, IDs and names that others hold."""
+    path = arrays.path
+    roles = VariableRoles(path, arrays.variables, options, contents)
     check_view_count(len(roles.views))
-    check_declared_bytes(8 * roles.count, str(path))
+    check_declared(path, samples=roles.count)
     texts = [v for v in roles.free if v.is_text]
     ids = None if roles.ids is None else as_ids(roles.ids.value)
     labels = None if roles.labels is None else roles.labels.classes(roles.count)
@@ -33,10 +34,10 @@ def add_variables(path: Path, variables: list[Variable], options: Options, conte
         check_column_count(width, source)
         fitting = [text for text in texts if text.shape == (width,) and _OF_COLUMNS.search(text.name)]
         columns = list(as_ids(fitting[0].value)) if len(fitting) == widths.count(width) == 1 else None
-        blocks.append(Block(name, source, v.as_matrix(axis), ids, columns, labels, oriented=True))
+        blocks.append(Block(name, source, v.as_matrix(axis), ids, columns, labels))
     if roles.mask is not None:
         _apply_mask(roles.mask, blocks, roles)
-    contents.blocks += blocks
+    return blocks
 
 
 def _names(roles: VariableRoles, texts: list[Variable]) -> list[str]:
@@ -70,12 +71,12 @@ def _axes(roles: VariableRoles) -> list[int]:
     turned = [v.name for v, axis in zip(roles.views, axes, strict=True) if axis]
     wide = all(v.shape[-1] == roles.views[0].shape[-1] > count for v in roles.views)
     doubtful = wide and roles.labels is None and roles.ids is None
-    if roles.options.transpose is None and turned:
+    if not roles.options.transpose and turned:
         roles.contents.note(
             roles.path,
             f"read the columns of {listing(turned)} as samples; override with {hint('transpose')}.",
         )
-    elif roles.options.transpose is None and doubtful:
+    elif not roles.options.transpose and doubtful:
         roles.contents.note(
             roles.path, f"read its {count:,} rows as samples; override with {hint('transpose')}."
         )

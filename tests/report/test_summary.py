@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from known_fit import KnownFit
 
-from viewmend.report.summary import percent
+from viewmend.report.wording import percent
 
 
 @pytest.fixture(scope="module")

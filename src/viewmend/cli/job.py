@@ -153,7 +153,7 @@ class Job:
     ) -> dict[str, Any]:
         """The part of a fit's summary.json that needs only counts of labels and of (view, kind of issue)."""
         from viewmend.report.findings import weight_table
-        from viewmend.report.summary import count
+        from viewmend.report.wording import count
 
         per_view = weight_table(model).to_dict("records")
         for row in per_view:

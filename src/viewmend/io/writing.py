@@ -14,6 +14,7 @@ import orjson
 import pandas as pd
 from scipy import sparse
 
+from viewmend.data.codings import decode
 from viewmend.data.matrix import row_slices
 from viewmend.data.views import Views
 from viewmend.io.vocabulary import FORMULA
@@ -27,7 +28,7 @@ def write_table(frame: pd.DataFrame, path: str | PathLike[str]) -> None:
     for j, dtype in enumerate(frame.dtypes):
         if dtype.kind not in "biufcmM":
             safe.isetitem(j, np.array(escaped(frame.iloc[:, j].to_numpy(object)), dtype=object))
-    with _csv_file(path) as stream:
+    with csv_file(path) as stream:
         safe.to_csv(stream, index=False, header=escaped(frame.columns) or False, lineterminator="\r\n")
 
 
@@ -41,7 +42,8 @@ class _Lines(io.TextIOWrapper):
         return super().write(record.removesuffix("\r\n") + "\n")
 
 
-def _csv_file(path: str | PathLike[str]) -> _Lines:
+def csv_file(path: str | PathLike[str]) -> _Lines:
+    """A new file for the csv module to write records to."""
     return _Lines(Path(path).open("wb"), "utf-8", "backslashreplace", newline="")
 
 
@@ -60,30 +62,43 @@ def write_views(views: Views, directory: str | PathLike[str]) -> list[Path]:
 
     Samples without IDs are numbered from 0, and a dense view's columns without names from x1.
     """
-    directory = Path(directory)
-    directory.mkdir(parents=True, exist_ok=True)
+    Path(directory).mkdir(parents=True, exist_ok=True)
+    taken: set[str] = set()
+    return [
+        write_view(views, v, Path(directory, free_name(name, view_suffix(views, v), taken)))
+        for v, name in enumerate(views.names)
+    ]
+
+
+def view_suffix(views: Views, v: int) -> str:
+    """The ending of the file that `write_view` writes."""
+    return ".npz" if sparse.issparse(views.matrices[v][:1]) else ".csv"
+
+
+def write_view(views: Views, v: int, path: Path) -> Path:
+    """Write one view as `write_views` does."""
+    matrix, columns, codings = views.matrices[v], views.columns[v], views.codings[v]
     ids = np.arange(len(views)) if views.sample_ids is None else views.sample_ids
-    paths = []
-    for name, matrix, columns in zip(_file_stems(views.names), views.matrices, views.columns, strict=True):
-        if sparse.issparse(matrix[:1]):
-            paths.append(directory / f"{name}.npz")
-            _write_npz(matrix[:], ids, columns, paths[-1])
-        else:
-            paths.append(directory / f"{name}.csv")
-            _write_dense(matrix, ids, columns or [f"x{j + 1}" for j in range(matrix.shape[1])], paths[-1])
-    return paths
-
-
-def _write_dense(matrix: Any, ids: np.ndarray, columns: list[str], path: Path) -> None:
+    if path.suffix == ".npz":
+        _write_npz(matrix[:], ids, columns, path)
+        return path
     record = csv.writer(SimpleNamespace(write=str)).writerow
-    with _csv_file(path) as stream:
-        stream.write(record(escaped(["sample", *columns])))
+    with csv_file(path) as stream:
+        stream.write(record(escaped(["sample", *(columns or (f"x{j + 1}" for j in range(matrix.shape[1])))])))
         for rows in row_slices([matrix]):
-            for sample, numbers in zip(escaped(ids[rows].tolist()), _number_lines(matrix[rows]), strict=True):
-                stream.write(record([sample, ""]).removesuffix("\r\n") + numbers)
+            values = matrix[rows]
+            words = {j: escaped(decode(values[:, j], coding)) for j, coding in codings.items()}
+            pairs = zip(escaped(ids[rows].tolist()), number_lines(values), strict=True)
+            for i, (sample, numbers) in enumerate(pairs):
+                if words:
+                    cells = (words[j][i] if j in words else text for j, text in enumerate(numbers.split(",")))
+                    stream.write(record([sample, *cells]))
+                else:
+                    stream.write(record([sample, ""]).removesuffix("\r\n") + numbers)
+    return path
 
 
-def _number_lines(values: np.ndarray) -> list[str]:
+def number_lines(values: np.ndarray) -> list[str]:
     """Each row's shortest exact digits, with NaN left empty. orjson prints them far faster than pandas."""
     native = np.dtype(f"{values.dtype.kind.replace('b', 'u')}{min(values.itemsize, 8)}")
     text = orjson.dumps(np.ascontiguousarray(values, native), option=orjson.OPT_SERIALIZE_NUMPY)
@@ -97,12 +112,10 @@ def _write_npz(matrix: sparse.csr_array, ids: np.ndarray, columns: list[str] | N
     np.savez_compressed(path, format=b"csr", sample_ids=ids.astype(str), **arrays)
 
 
-def _file_stems(names: list[str]) -> list[str]:
-    """Names that stay inside the folder and differ even where the file system ignores case."""
-    stems: dict[str, str] = {}
-    for name in names:
-        stem = re.sub(r"[^\w .+-]", "_", name).strip(". ")[:60] or "view"
-        while stem.casefold() in stems:
-            stem += "_"
-        stems[stem.casefold()] = stem
-    return list(stems.values())
+def free_name(name: str, suffix: str, taken: set[str]) -> str:
+    """A file name that stays inside its folder and is not `taken`, even ignoring case. It is then taken."""
+    stem = re.sub(r"[^\w .+-]", "_", name).strip(". ")[:60] or "view"
+    while (stem + suffix).casefold() in taken:
+        stem += "_"
+    taken.add((stem + suffix).casefold())
+    return stem + suffix

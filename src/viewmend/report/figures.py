@@ -13,7 +13,7 @@ from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from viewmend.report.colours import BLUE, GREY, INK, RED, RELIABILITY, categories, category_colour
-from viewmend.report.summary import percent
+from viewmend.report.wording import percent
 
 _PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 _MAX_TICKS = 24

@@ -20,7 +20,8 @@ from viewmend import __version__
 from viewmend.io.atomic import atomic_file
 from viewmend.report import figures
 from viewmend.report.colours import GREY, INK, RELIABILITY, categories, category_colour
-from viewmend.report.summary import Summary, count, percent
+from viewmend.report.summary import Summary
+from viewmend.report.wording import count, percent
 
 _MAX_CLUSTER_ROWS = 200
 _MAX_MARKER_VIEWS = 8

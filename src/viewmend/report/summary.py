@@ -11,6 +11,7 @@ from viewmend.data.views import Views
 from viewmend.estimators.markers import find_markers
 from viewmend.metrics import evaluate
 from viewmend.report import findings
+from viewmend.report.wording import count, join, percent
 
 _MARKERS = 5
 _WORST_ISSUES = 6  # of each kind
@@ -99,7 +100,7 @@ class Summary:
         if len(filled) < self.n_clusters:
             text += f" Another {self.n_clusters - len(filled):,} stayed empty."
         if self.runners_up:
-            text += f" The number was chosen from the data; next best: {_join(self.runners_up)}."
+            text += f" The number was chosen from the data; next best: {join(self.runners_up)}."
         return text
 
     def _bad_rows(self) -> str:
@@ -141,7 +142,7 @@ class Summary:
         parts = [f"{percent(value)} of {name}" for name, value in views[["view", share]].to_numpy()[:most]]
         if len(views) > most:
             parts.append(f"some of {count(len(views) - most, 'other view')}")
-        return _join(parts)
+        return join(parts)
 
 
 def summarize(model: Any, views: Views, issues: pd.DataFrame, threshold: float = 0.5) -> Summary:
@@ -183,27 +184,6 @@ def summarize(model: Any, views: Views, issues: pd.DataFrame, threshold: float =
         points=points,
         notes=list(views.notes),
     )
-
-
-def percent(share: float) -> str:
-    """A share as text that never rounds a few to none, or most to all."""
-    if pd.isna(share):
-        return "–"
-    if 0 < share < 0.001:
-        return "<0.1%"
-    if 0.999 < share < 1:
-        return ">99.9%"
-    return f"{share:.1%}" if 0 < share < 0.095 or 0.99 < share < 1 else f"{share:.0%}"
-
-
-def count(n: int, noun: str) -> str:
-    """A number and its noun, in the plural where it needs one."""
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"
-
-
-def _join(items: list[Any]) -> str:
-    *others, last = map(str, items)
-    return f"{', '.join(others)} and {last}" if others else last
 
 
 def _defined(table: pd.DataFrame) -> pd.DataFrame:

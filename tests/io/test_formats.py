@@ -1,7 +1,9 @@
 """Spreadsheets, Parquet and files of plain arrays."""
 
 import json
+import os
 import pickle
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -164,6 +166,80 @@ def test_small_files_that_declare_terabytes_are_refused(tmp_path):
     for name in ("a.npy", "a.h5", "a.zarr", "a.mtx", "a.xlsx"):
         with pytest.raises(InputError, match=f"{name} declares"):
             read(tmp_path / name)
+
+
+@pytest.mark.parametrize("shape", ["200000000 5", "20000000 5", "5 20000000"])
+def test_a_few_lines_that_declare_millions_of_rows_are_refused_before_any_is_made(write, monkeypatch, shape):
+    monkeypatch.setattr(
+        "viewmend.io.formats.market.mmread", lambda path: pytest.fail("The matrix was loaded.")
+    )
+    with pytest.raises(InputError, match=r"a\.mtx declares"):
+        read(write("a.mtx", f"%%MatrixMarket matrix coordinate real general\n{shape} 1\n1 1 1\n"))
+
+
+@pytest.mark.parametrize("name", LARGE)
+def test_a_file_that_changes_after_a_lazy_read_is_refused(tmp_path, always_lazy, name):
+    path = tmp_path / name
+    LARGE[name](path)
+    (matrix,) = read(path).matrices
+    file = max(filter(Path.is_file, [path, *path.rglob("*")]), key=lambda file: file.stat().st_size)
+    os.utime(file, (0, 0))
+    with pytest.raises(InputError, match="has changed since it was read"):
+        matrix[:5]
+
+
+def test_a_hidden_sheet_is_read_only_on_request(tmp_path):
+    path = save_book(tmp_path / "book.xlsx", shown=[["x"], [1.5], [2]], old=[["y"], [3.5], [4]])
+    book = openpyxl.load_workbook(path)
+    book["old"].sheet_state = "hidden"
+    book.save(path)
+    views = read(path)
+    assert (views.columns, "left out the sheet(s) old" in views.notes[0]) == ([["x"]], True)
+    assert read(path, variables="old").columns == [["y"]]
+
+
+@pytest.fixture(params=["loaded", "lazy"])
+def either_way(request):
+    if request.param == "lazy":
+        request.getfixturevalue("always_lazy")
+
+
+@pytest.mark.parametrize("name", [None, "patient"])
+def test_parquet_files_are_matched_by_a_range_index(tmp_path, either_way, name):
+    frame = FRAME.set_axis(pd.RangeIndex(1000, 1040, name=name))
+    frame.iloc[:35].to_parquet(tmp_path / "a.parquet")
+    frame.iloc[5:].to_parquet(tmp_path / "b.parquet")
+    views = read(tmp_path / "a.parquet", tmp_path / "b.parquet")
+    assert list(views.sample_ids) == [str(i) for i in range(1000, 1040)]
+    assert_array_equal(views["b"][5:], VALUES[5:])
+
+
+def test_the_levels_of_an_index_make_one_id(tmp_path, either_way):
+    index = pd.MultiIndex.from_product([[3, 7], range(20)], names=["plate", "well"])
+    FRAME.set_axis(index).to_parquet(tmp_path / "a.parquet")
+    views = read(tmp_path / "a.parquet")
+    assert (views.sample_ids[21], views.widths) == ("7_1", [6])
+
+
+def test_a_partition_is_a_column(tmp_path, either_way):
+    FRAME.assign(site=["north"] * 20 + ["south"] * 20).to_parquet(tmp_path / "a", partition_cols=["site"])
+    views = read(tmp_path / "a")
+    assert (list(views.sample_ids), views.codings[0][6].levels) == (IDS, ["north", "south"])
+    assert_array_equal(views["a"][:], np.c_[VALUES, np.arange(40) // 20])
+
+
+def test_a_column_of_vectors_is_a_column_an_element(tmp_path, either_way):
+    vectors = [*VALUES[:39, 1:], None]
+    pd.DataFrame({"id": IDS, "a": VALUES[:, 0], "v": vectors}).to_parquet(tmp_path / "a.parquet")
+    views = read(tmp_path / "a.parquet", drop="v_0")
+    assert views.columns == [["a", "v_1", "v_2", "v_3", "v_4"]]
+    assert_array_equal(views["a"][:39], np.delete(VALUES, 1, axis=1)[:39])
+    assert np.isnan(views["a"][39:][0, 1:]).all()
+
+
+def test_a_large_parquet_table_can_be_turned(tmp_path, either_way):
+    FRAME.T.rename_axis("gene").to_parquet(tmp_path / "a.parquet")
+    assert_array_equal(read(tmp_path / "a.parquet", transpose=True)["a"], VALUES)
 
 
 def test_sparse_indices_outside_the_matrix_are_refused(tmp_path):

@@ -112,6 +112,33 @@ def test_cell_ranger_folder(tmp_path):
     assert_split(read(tmp_path), COUNTS)
 
 
+def test_cell_ranger_peaks(tmp_path):
+    mmwrite(tmp_path / "matrix.mtx", sparse.coo_array(COUNTS.T))
+    (tmp_path / "barcodes.tsv").write_text("\n".join(CELLS))
+    (tmp_path / "peaks.bed").write_text("".join(f"chr1\t{j}00\t{j}99\n" for j in range(1, 6)))
+    views = read(tmp_path)
+    assert (list(views.sample_ids), views.columns[0][0]) == (CELLS, "chr1:100-199")
+
+
+def test_each_genome_of_cell_ranger_2_is_a_view(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        for genome, genes in {"hg19": slice(3), "mm10": slice(3, 5)}.items():
+            stored, group = sparse.csc_array(COUNTS[:, genes].T), file.create_group(genome)
+            group.update({part: getattr(stored, part) for part in ("data", "indices", "indptr", "shape")})
+            group.update({"barcodes": np.array(CELLS, "S"), "gene_names": np.array(GENES[genes], "S")})
+    views = read(tmp_path / "a.h5")
+    assert (views.names, views.widths) == (["hg19", "mm10"], [3, 2])
+    assert read(tmp_path / "a.h5", variables="mm10").columns == [GENES[3:]]
+
+
+def test_a_mudata_stacked_by_sample_is_one_view(tmp_path, adata):
+    parts = {"first": adata[:7].copy(), "second": adata[7:, ::-1].copy()}
+    mudata.MuData(parts, axis=1).write(tmp_path / "a.h5mu")
+    views = read(tmp_path / "a.h5mu", labels="cell_type")
+    assert (list(views.sample_ids), views.columns, list(views.labels)) == (CELLS, [GENES], ["T", "B"] * 6)
+    assert_array_equal(views["a"].toarray(), adata.X.toarray())
+
+
 RESULTS = (
     np.array(["cell3", "cell0", "cell11"]),
     np.array([1, 0, -1]),

@@ -127,6 +127,8 @@ def _is_numeric_header(row: list[str], below: Rows) -> bool:
     corner = row[0]
     if _heads_ids(row):
         return not _heads_ids(below[0])
+    if corner not in MISSING and not NUMBER.fullmatch(corner) and 0 in numeric_columns(below):
+        return True
     if not corner and all(other[0] for other in below) and _count_rising(row) == len(row) - 1:
         return True
     if not corner and not any(NUMBER.fullmatch(other[0]) or not other[0] for other in below):

@@ -37,6 +37,8 @@ def _next_settled(
     for table in pending:
         rows = max((_overlap(table.rows, ids) for ids in known), default=0)
         columns = 0 if rows == 1 else max((_overlap(table.columns, ids) for ids in known), default=0)
+        if not table.rows and any(len(ids) == len(table.table.frame) != len(table.columns) for ids in known):
+            return table, False
         if rows or columns:
             return table, columns > rows
     table = min(pending, key=lambda table: table.verdict)

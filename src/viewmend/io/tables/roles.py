@@ -14,6 +14,7 @@ from viewmend.io.contents import Contents, as_ids
 from viewmend.io.options import NONE, Options, hint, listing
 from viewmend.io.tables.parsed import ParsedTable, column_names
 from viewmend.io.vocabulary import (
+    ABOUT_FEATURES,
     ID_NAME,
     LABEL_COLUMN,
     NUMBER,
@@ -180,7 +181,8 @@ def _reads_as_ids(values: list[str], name: str, width: int) -> bool:
     if 2 * len(set(values)) <= len(values) or LABEL_COLUMN.fullmatch(name):
         return False
     if 2 * sum(bool(NUMBER.fullmatch(value)) for value in values) < len(values):
-        return recognise(pd.Series(values, dtype=object), name, alone=width == 1).kind != "text"
+        sentences = recognise(pd.Series(values, dtype=object), name, alone=width == 1).kind == "text"
+        return not sentences or (width > 1 and bool(ABOUT_FEATURES.fullmatch(name)))
     if any(map(_PADDED.fullmatch, values)):
         return True
     if not WEAK_ID_NAME.fullmatch(name) or len(set(values)) < len(values):

@@ -1,6 +1,7 @@
 """If a table's samples are in columns, which columns they are. The others describe the features."""
 
 import re
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from itertools import groupby
@@ -77,7 +78,7 @@ def _unlike(table: ParsedTable, columns: list[int], samples: list[int]) -> list[
         return []
     ranks = pd.DataFrame(pd.Series(values.ravel()).rank(pct=True).to_numpy().reshape(values.shape))
     own, quantiles = slice(len(samples)), ranks.quantile([0.1, 0.5, 0.9])
-    with np.errstate(all="ignore"):
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # about constant columns
         distances = [
             quantiles.sub(quantiles.iloc[:, own].median(axis=1), axis=0).abs().max(),
             1 - ranks.corrwith(ranks.iloc[:, own].mean(axis=1)).fillna(0),

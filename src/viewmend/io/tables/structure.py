@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
+from string import digits
 from typing import Any
 
 import pandas as pd
@@ -75,7 +76,7 @@ class Structure:
     def row_effect(self) -> float:
         """Features differ in level far more than samples do: 1 if only rows differ, -1 if only columns."""
         values = self.table.probe(_spread(list(self._columns)))
-        if min(values.shape) < 3:
+        if len(values) < 3 or values.shape[1] < 2:
             return 0.0
         ranks = pd.DataFrame(pd.Series(values.ravel()).rank().to_numpy().reshape(values.shape))
         total = ranks.stack().var()
@@ -110,6 +111,8 @@ class Structure:
                 and _most(columns, SAMPLE_WORD.fullmatch)
             )
         )
+        if turn and self.columns_differ and not _most(columns, _has_digit):
+            return Samples.USUAL  # The properties of compounds, say.
         if turn:
             return Samples.UNCLEAR if stay or self.columns_differ else Samples.COLUMNS
         if stay or self.roles.labels is not None:
@@ -123,7 +126,8 @@ class Structure:
             return Samples.USUAL
         symbols = not _alike(rows, pattern) and not _alike(rows, len) and _are_codes(rows)
         if symbols and self.row_effect > _CLEAR_EFFECT and len(rows) > len(columns):
-            return Samples.UNCLEAR if _most(columns, _is_series) else Samples.LIKELY_COLUMNS
+            series = _most(columns, _is_series) and _alike(columns, lambda name: name.rstrip(digits))
+            return Samples.UNCLEAR if series else Samples.LIKELY_COLUMNS
         if not self.columns_are_codes or _alike(rows, len):
             return Samples.USUAL
         if symbols:

@@ -31,6 +31,10 @@ def test_each_row_goes_to_the_sample_with_its_id(numbers):
         (["TCGA-A1-0A", "TCGA-A1-11", "TCGA-B2-1C"], ["TCGA.B2.1C.01A", "TCGA.A1.11.01B", "TCGA.A1.0A.06A"]),
         (["T-1-01", "T-2-01", "T-3-01"], ["T-3-01A-11R", "T-2-01B-12R", "T-1-01A-11R"]),
         (["p1", "p2", "p3"], ["P3", "P2", "P1"]),
+        (["K1x", "K2x", "K3x"], [f"[{i}] bam/K{4 - i}x_sorted.bam" for i in (1, 2, 3)]),
+        (["K1", "K2", "K3"], [f"LFQ intensity K{i}" for i in (3, 2, 1)]),
+        ([f"bam/K{i}.bam" for i in (1, 2, 3)], [rf"D:\runs\K{i}.d" for i in (3, 2, 1)]),
+        (["001", "002", "010"], ["10", "2", "1"]),
         ([1, 2, 3], ["3", "2", "1"]),
     ],
 )
@@ -49,6 +53,8 @@ def test_ids_that_differ_in_one_way_are_matched_with_a_note(lists, step):
         (["AAC-1", "AAG-1"], ["AAC-2", "AAG-2"]),
         (["T-1", "T-2"], ["T-1-01", "T-1-11", "T-2-01"]),
         (["1", "2"], ["1-a", "2-b"]),
+        (["case_a", "case_b"], ["control_a", "control_b"]),
+        (["1", "2"], ["mouse_1", "mouse_2"]),
         (["Ann", "Jo"], ["Anna", "Joe"]),
     ],
 )

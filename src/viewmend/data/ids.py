@@ -1,7 +1,8 @@
 """Match the rows of several tables by their sample IDs."""
 
+import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from viewmend.errors import InputError
 
 _RUN = re.compile(r"\d+|[^\W\d]|-")
 """An ID may be cut short after one of these, so never inside a number."""
+_RESPELLED_FREELY = 10_000
 
 
 class Matched(NamedTuple):
@@ -58,7 +60,10 @@ def match_ids(indexes: Mapping[str, pd.Index], advice: str = "") -> Matched:
 def shared_ids(first: Any, second: Any) -> int:
     """How many distinct IDs of one list `match_ids` would find in the other."""
     first, second = (pd.Index(ids, dtype=object).unique() for ids in (first, second))
-    return int((_respelled(first, second, first.get_indexer(second)) >= 0).sum())
+    exact, (few, many) = first.get_indexer(second), sorted([len(first), len(second)])
+    if many > _RESPELLED_FREELY and many > 20 * few:  # Features against samples, and slow to respell.
+        return int((exact >= 0).sum())
+    return int((_respelled(first, second, exact) >= 0).sum())
 
 
 def _check_overlap(indexes: Mapping[str, pd.Index], rows: list[np.ndarray], advice: str) -> None:
@@ -83,13 +88,42 @@ def _respelled(known: pd.Index, index: pd.Index, exact: np.ndarray) -> np.ndarra
     if len(left) < len(index):  # Tables that share IDs spell them alike, unless R rewrote some.
         pairs = [_pair(_as_r_names(ours), theirs), _pair(ours, _as_r_names(theirs))]
     else:
-        ours, theirs = _plain(ours), _plain(theirs)
-        pairs = [_pair(ours, theirs)]
-        if (pairs[0] < 0).all():
-            pairs = [_pair(_shortened(ours, theirs), theirs), _pair(ours, _shortened(theirs, ours))]
+        tries = (_pair(*spellings) for spellings in _common_spellings(ours, theirs))
+        pairs = [next((pair for pair in tries if (pair >= 0).any()), np.full(len(left), -1))]
     best = max(pairs, key=lambda pair: (pair >= 0).sum())
     found[left[best >= 0]] = free[best[best >= 0]]
     return found
+
+
+def _common_spellings(ours: list[str], theirs: list[str]) -> Iterator[tuple[list[str], list[str]]]:
+    """Both lists respelled, from the least change to the most.
+
+    Only one side loses a part, as "AAC-1" and "AAC-2" are different cells, unless both name files.
+    """
+    files = all(re.search(r"[/\\].*\.\w+$", ids[0]) for ids in (ours, theirs))
+    ours, theirs = _plain(ours), _plain(theirs)
+    yield ours, theirs
+    if all(map(str.isdecimal, ours + theirs)):
+        yield [text.lstrip("0") for text in ours], [text.lstrip("0") for text in theirs]
+        return
+    yield _shortened(ours, theirs), theirs
+    yield ours, _shortened(theirs, ours)
+    for long, short, step in ((ours, theirs, 1), (theirs, ours, -1)):
+        if not all(map(str.isdecimal, short)) and (bare := _without_prefix(long)) != long:
+            sides = [_shortened(bare, short), short][::step]
+            yield sides[0], sides[1]
+    if files:
+        yield _core(ours), _core(theirs)
+
+
+def _without_prefix(ids: list[str]) -> list[str]:
+    """Without the leading fields that all share, such as a folder or "LFQ intensity"."""
+    length = os.path.commonprefix(ids).rfind("-") + 1  # noqa: RUF071
+    return [text[length:] for text in ids]
+
+
+def _core(ids: list[str]) -> list[str]:
+    return [text[::-1] for text in _without_prefix([text[::-1] for text in _without_prefix(ids)])]
 
 
 def _pair(ours: list[str], theirs: list[str]) -> np.ndarray:
@@ -103,8 +137,8 @@ def _as_r_names(ids: list[str]) -> list[str]:
 
 
 def _plain(ids: list[str]) -> list[str]:
-    """In one case, with one separator, and without the X that R puts before a digit."""
-    return [re.sub(r"[\W_]", "-", re.sub(r"^X(?=\d)", "", text)).casefold() for text in ids]
+    """In one case, with one separator, and without a leading "[1]" or the X that R puts before a digit."""
+    return [re.sub(r"[\W_]", "-", re.sub(r"^X(?=\d)|^\[\d+\] ?", "", text)).casefold() for text in ids]
 
 
 def _shortened(ids: list[str], short: list[str]) -> list[str]:

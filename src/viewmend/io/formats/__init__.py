@@ -3,6 +3,7 @@
 from importlib import import_module
 from pathlib import Path
 
+from viewmend.data.images import holds_images, is_image_name
 from viewmend.errors import InputError
 from viewmend.io.contents import Block, Contents
 from viewmend.io.files import blaming, uncompressed
@@ -14,6 +15,7 @@ Part = ParsedTable | NamedArrays | Block
 """What a reader finds: cells under a header, named arrays, or a matrix whose samples the format declares."""
 
 _TEXT = "delimited.read_delimited"
+_IMAGES = "a folder of images"
 READERS = {
     (".csv", ".tsv", ".txt", ".tab", ".dat", ".data", ".gct"): _TEXT,
     (".xlsx", ".xlsm", ".xls", ".ods"): "excel.read_excel",
@@ -30,6 +32,7 @@ READERS = {
     (".mtx",): "market.read_market",
     (".biom",): "biom.read_biom",
     (".h5", ".hdf5", ".hdf", ".h5ad", ".h5mu", ".zarr"): "arrays.read_store",
+    (_IMAGES,): "images.read_images",
 }
 """Each takes (path, options, contents) and returns a list of parts. Any other suffix is tried as text."""
 
@@ -66,6 +69,8 @@ def _reader(path: Path) -> str:
         raise InputError(f"{path} is not a regular file. Save its data to one first.")
     if path.is_file() and not path.stat().st_size:
         raise InputError(f"{path} is empty.")
+    if path.is_file() and is_image_name(path.name):
+        raise InputError(f"{path} is one image. Name the folder that holds an image for each sample.")
     suffix = _folder_suffix(path) if path.is_dir() else uncompressed(path).suffix.lower()
     return next((reader for suffixes, reader in READERS.items() if suffix in suffixes), _TEXT)
 
@@ -74,6 +79,9 @@ def _folder_suffix(path: Path) -> str:
     for pattern, suffix in _FOLDER_MARKS.items():
         if any(path.glob(pattern)):
             return suffix
+    if holds_images(path):
+        return _IMAGES
     raise InputError(
-        f"{path} is a folder, but no Zarr store, Parquet table or Cell Ranger matrix. Name its files."
+        f"{path} is a folder, but no Zarr store, Parquet table, Cell Ranger matrix or set of images. "
+        "Name its files."
     )

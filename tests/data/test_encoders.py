@@ -81,6 +81,14 @@ def test_a_text_column_leaves_its_table_and_new_texts_use_the_fits_words(wrap):
     assert {word: count for word, count in found.items() if count} == {"red": 2, "for": 1}
 
 
+@pytest.mark.parametrize("empty", [[None], pd.Series([np.nan]), [""]])
+def test_a_new_sample_may_have_no_text(empty):
+    _, layout = arrange_first([TEXTS, np.eye(4)])
+    assert missing_rows(arrange([empty, np.ones((1, 4))], layout, "model").views.matrices[0]).tolist() == [
+        True
+    ]
+
+
 def test_a_texts_embedding_is_the_mean_of_its_tokens_whatever_shares_its_batch(models):
     model = transformers.BertModel.from_pretrained(models.text)
     tokenizer = transformers.AutoTokenizer.from_pretrained(models.text)

@@ -65,6 +65,21 @@ def test_names_and_keys_are_left_out_and_come_back_untouched():
         assert_array_equal(arrange(new, layout, "model").views.matrices[0], frame[["x"]])
 
 
+def test_a_gained_sample_gets_no_key_and_an_emptied_count_no_number():
+    frame = pd.DataFrame({"order_id": [2**60 + 1, 5, 6], "k": [1, 2, 3], "n": [4, 5, 6]}, list("pqr"))
+    X = {"a": frame, "b": pd.DataFrame({"x": range(4)}, list("pqrs"))}
+    with pytest.warns(UserWarning, match="order_id"):
+        arranged, _ = arrange_first(X)
+    patches = [Patch(np.array([3]), np.array([[7, np.nan]])), Patch(np.empty(0, int), np.empty((0, 1)))]
+    mended = restore(X, arranged, patches)["a"]
+    assert mended.to_dict("list") == {
+        "order_id": [2**60 + 1, 5, 6, None],
+        "k": [1, 2, 3, 7],
+        "n": [4, 5, 6, None],
+    }
+    assert (mended["k"].dtype, frame["n"].dtype) == (np.int64, np.int64)
+
+
 @pytest.mark.parametrize("wrap", [lambda frame: frame, lambda frame: Views([frame])])
 def test_new_data_takes_the_fits_codes_and_an_unknown_level_survives(wrap):
     _, layout = arrange_first(wrap(pd.DataFrame({"size": ["S", "M", "L"] * 2})))

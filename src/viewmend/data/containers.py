@@ -137,22 +137,22 @@ def is_view_list(X: object) -> bool:
     if not isinstance(X, list | tuple):
         return False
     first = next((item for item in X if item is not None), None)
-    if _is_text_column(first):
+    if _is_text_column(first) or any(len(getattr(item, "shape", ())) > 1 for item in X[:2]):
         return True
     if isinstance(first, list | tuple):
         return len(first) > 0 and np.ndim(first[0]) > 0
     return first is None or isinstance(first, str | os.PathLike) or len(getattr(first, "shape", ())) > 1
 
 
-def _is_text_column(value: Any) -> bool:
-    """Whether this is a Series, list or 1-D array of texts or paths, and gaps."""
+def _is_text_column(value: Any, or_empty: bool = False) -> bool:
+    """Whether this is a Series, list or 1-D array of texts or paths, and gaps; `or_empty`, of gaps only."""
     if isinstance(value, pd.Series | np.ndarray):
-        if value.ndim != 1 or value.dtype.kind not in "OUT":
+        if value.ndim != 1 or (value.dtype.kind not in "OUT" and not pd.isna(value).all()):
             return False
     elif not isinstance(value, list | tuple):
         return False
     held = (isinstance(item, str | os.PathLike) for item in value if not is_scalar(item) or not pd.isna(item))
-    return next(held, False) and all(held)
+    return next(held, or_empty and len(value) > 0) and all(held)
 
 
 def is_one_table(X: object) -> bool:
@@ -189,7 +189,7 @@ def _open(name: str, value: Any) -> Table:
                 "viewmend.read first, and pass texts as a Series or as one list among the views."
             )
         value = images
-    if _is_text_column(value):
+    if _is_text_column(value, or_empty=True):
         column = value if isinstance(value, pd.Series) else pd.Series(value, dtype=object)
         frame = column.to_frame(name if column.name is None else column.name)
         return Table(name, value, frame, column.index if column is value else None)

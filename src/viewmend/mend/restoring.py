@@ -10,12 +10,13 @@ from scipy import sparse
 from viewmend.data.codings import NUMBER, Coding, Codings, decode, distinct, encode, recode
 from viewmend.data.containers import Table, is_one_table, is_view_list
 from viewmend.data.convert import is_a
-from viewmend.data.frames import is_plain, with_changes
+from viewmend.data.frames import with_changes
 from viewmend.data.layout import Arranged, Place
 from viewmend.data.matrix import Matrix, Reindexed, in_memory, take_rows, to_dense
 from viewmend.data.views import Views, default_names
 from viewmend.errors import InputError, require
-from viewmend.mend.patching import Patch, Patched, cast, patched
+from viewmend.mend.frame_patching import differ, patched_frame
+from viewmend.mend.patching import Patch, Patched, patched
 
 
 class _ItemPatch(Patch):
@@ -64,7 +65,7 @@ def restore(X: Any, arranged: Arranged, patches: list[Patch]) -> Any:
             for j, coding in (place.codings or {}).items()
         }
         if isinstance(table.numbers, pd.DataFrame):
-            frame = _mend_frame(table.numbers, local, new_ids, fitted)
+            frame = patched_frame(table.numbers, local, new_ids, fitted)
             mended[table.name] = _like_frame(table, frame)
             continue
         if table.codings or (table.codings is not None and table.columns):
@@ -100,7 +101,7 @@ def _in_own_codes(table: Table, patches: list[Patch], fitted: Codings) -> tuple[
                 continue
             values = to_dense(values).astype(np.float64)
             old = to_dense(take_rows(table.numbers, rows))[:, j].astype(np.float64)
-            changed = _differ(recode(old, own, coding), values[:, i])
+            changed = differ(recode(old, own, coding), values[:, i])
             cells = pd.Series(decode(values[changed, i], coding or NUMBER), dtype=object)
             if own and own.has_levels:
                 own = codings[j] = Coding(own.kind, list(dict.fromkeys([*own.levels, *distinct(cells)[1]])))
@@ -110,11 +111,6 @@ def _in_own_codes(table: Table, patches: list[Patch], fitted: Codings) -> tuple[
             values[:, i] = old
         result.append(Patch(rows, values, columns))
     return result, codings
-
-
-def _differ(old: np.ndarray, new: np.ndarray) -> np.ndarray:
-    """Which values were changed, and not merely carried along in a narrower type."""
-    return (old.astype(new.dtype) != new) & ~(np.isnan(old) & np.isnan(new))
 
 
 def repack(X: Any, arranged: Arranged, mended: dict[str, Any], added: dict[int, Any]) -> Any:
@@ -185,63 +181,6 @@ def _as_tensor(matrix: Matrix, like: Any) -> Any:
         torch.tensor(np.array(entries.coords)), entries.data, entries.shape, check_invariants=True
     )
     return tensor.coalesce().to_sparse(layout=like.layout).to(like)
-
-
-def _mend_frame(frame: pd.DataFrame, patches: list[Patch], new_ids: Any, codings: Codings) -> pd.DataFrame:
-    """Columns of one NumPy dtype are mended together, and any other column on its own."""
-    index = frame.index if new_ids is None else frame.index.append(new_ids).set_names(frame.index.names)
-    groups: dict[Any, list[int]] = {}
-    for j, dtype in enumerate(frame.dtypes):
-        groups.setdefault(dtype if is_plain(dtype) and j not in codings else j, []).append(j)
-    parts = []
-    for key, columns in groups.items():
-        block = (frame if len(groups) == 1 else frame.iloc[:, columns]).reset_index(drop=True)
-        own = [part for patch in patches if (part := _within(patch, columns)) is not None]
-        if own and isinstance(key, np.dtype):
-            block = pd.DataFrame(patched(block.to_numpy(), own), copy=False)
-        elif own:
-            block = _mend_column(block.iloc[:, 0], own[0], len(index), codings.get(key, NUMBER)).to_frame()
-        parts.append(block)
-    result = pd.concat(parts, axis=1).iloc[:, np.argsort(np.concatenate(list(groups.values())))]
-    result.index, result.columns = index, frame.columns
-    return result
-
-
-def _within(patch: Patch, columns: list[int]) -> Patch | None:
-    """The part of a patch that falls in these increasing columns, counted among them."""
-    targets = np.arange(patch.values.shape[1]) if patch.columns is None else patch.columns
-    inside = np.flatnonzero(np.isin(targets, columns))
-    if not len(inside):
-        return None
-    return Patch(patch.rows, patch.values[:, inside], np.searchsorted(columns, targets[inside]))
-
-
-def _mend_column(column: pd.Series, patch: Patch, n: int, coding: Coding) -> pd.Series:
-    """Only cells whose number changed are written, so the others keep their spelling."""
-    dtype = column.dtype
-    plain = column.sparse.to_dense() if isinstance(dtype, pd.SparseDtype) else column
-    plain = plain.reindex(range(n)).copy()
-    values = to_dense(patch.values)[:, 0]
-    changed = _differ(encode(plain, coding)[patch.rows], values)
-    rows, values = patch.rows[changed], values[changed]
-    if pd.api.types.is_numeric_dtype(dtype) and coding.kind == "number":
-        cells = cast(np.nan_to_num(values), getattr(plain.dtype, "numpy_dtype", plain.dtype))
-        plain.iloc[rows] = cells
-        plain = plain.mask(np.isin(np.arange(n), rows[np.isnan(values)]))
-    elif len(rows):
-        cells = decode(values, coding, like=column)
-        if isinstance(dtype, pd.CategoricalDtype):
-            levels = dict.fromkeys([*dtype.categories, *cells[pd.notna(cells)]])
-            dtype = (
-                dtype
-                if len(levels) == len(dtype.categories)
-                else pd.CategoricalDtype(list(levels), dtype.ordered)
-            )
-        elif pd.api.types.is_numeric_dtype(dtype) or (column.isna().all() and coding.has_levels):
-            dtype = np.dtype(object)  # An empty column, or one of numbers only, has to hold words now.
-        plain = plain.astype(object)
-        plain.iloc[rows] = cells
-    return plain if is_plain(dtype) and plain.isna().any() else plain.astype(dtype)
 
 
 def _mend_cells(cells: Any, matrix: Any, new_ids: Any) -> Any:

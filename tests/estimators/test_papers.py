@@ -53,7 +53,7 @@ def test_it_finds_the_groups_and_predicts_its_own_labels(method):
 def test_airmvc_doubts_the_noisy_rows_and_never_the_trusted_view():
     model = fitted(AIRMVC)
     assert (model.clean_proba_[:, 0] == 1).all()
-    assert roc_auc_score(MASK[:, 1:].ravel(), -model.clean_proba_[:, 1:].ravel()) > 0.85
+    assert roc_auc_score(MASK[:, 1:].ravel(), -model.clean_proba_[:, 1:].ravel()) > 0.9
     assert model.view_weights_.argmax() == 0
 
 
@@ -76,10 +76,30 @@ def test_contrast_draws_a_cluster_together():
 
 def test_rectification_draws_noisy_rows_to_the_trusted_views_cluster():
     def agreement(model):
-        clusters = model.assess(SMALL).view_cluster
-        return (clusters == clusters[:, :1])[MASK[:60]].mean()
+        clusters = model.assess(NOISY).view_cluster
+        return (clusters == clusters[:, :1])[MASK].mean()
 
-    assert agreement(small(AIRMVC, alpha=5.0)) > agreement(small(AIRMVC, rectify=False)) + 0.1
+    assert agreement(fitted(AIRMVC)) > agreement(AIRMVC(4, rectify=False, random_state=0).fit(NOISY)) + 0.1
+
+
+def test_a_weak_trusted_view_neither_spoils_the_clusters_nor_gets_sound_rows_doubted():
+    weak = make_views(240, 4, (24,), separation=0.8, random_state=1)
+    first = weak.matrices[0][np.argsort(weak.labels)][np.argsort(np.argsort(CLEAN.labels))]
+    model = AIRMVC(4, random_state=0).fit([first, *CLEAN.matrices[1:]])
+    assert accuracy(AIRMVC(4, random_state=0).fit([first]).labels_) < 0.6
+    assert accuracy(model.labels_) > 0.9
+    assert (model.clean_proba_ < 0.5).mean() < 0.02
+
+
+def test_without_its_three_parts_airmvc_is_a_plain_autoencoder():
+    model = AIRMVC(4, identify=False, rectify=False, contrast=False, random_state=0).fit(CLEAN)
+    assert set(model.history_) == {"pretrain/reconstruction", "train/reconstruction", "head/labels"}
+    assert accuracy(model.labels_) > 0.9
+
+
+def test_new_rows_are_judged_like_the_fitted_ones():
+    model = AIRMVC(4, random_state=0).fit(NOISY[:160])
+    assert roc_auc_score(MASK[160:, 1:].ravel(), -model.predict_clean_proba(NOISY[160:])[:, 1:].ravel()) > 0.9
 
 
 @both
@@ -187,6 +207,8 @@ def test_the_paper_preset_has_the_published_networks(method):
     }
     model = method(2, preset=replace(paper, **stages), random_state=0).fit(SMALL.matrices[:2])
     assert model.model_.backbone.encoder.config["widths"] == [24, 500, 500, 2000, 512]
+    head = [512, 512, 2] if method is AIRMVC else [512, 2]
+    assert model.model_.backbone.head.config["widths"] == head
     assert model.embedding_.shape == (60, 512)
 
 

@@ -1,5 +1,6 @@
 """DealMVC: dual contrastive calibration for multi-view clustering (ACM MM 2023)."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from viewmend.data.matrix import Matrix
@@ -49,7 +50,8 @@ class DealMVC(MultiViewClusterer):
         tau: float = 0.8,
         view_kinds: Any = None,
         view_columns: Any = None,
-        column_types: Any = None,
+        column_types: Mapping[Any, Any] | None = None,
+        encoders: Mapping[str, str] | None = None,
         max_samples: int = 10_000,
         device: str = "auto",
         verbose: bool = False,
@@ -70,6 +72,7 @@ class DealMVC(MultiViewClusterer):
         self.view_kinds = view_kinds
         self.view_columns = view_columns
         self.column_types = column_types
+        self.encoders = encoders
         self.max_samples = max_samples
         self.device = device
         self.verbose = verbose
@@ -80,7 +83,9 @@ class DealMVC(MultiViewClusterer):
         objective = Objective(**objective_parameters(self, Objective))
         preset, monitor = choose_preset(self.preset, DEALMVC_PRESETS), Monitor(self.verbose, self.callback)
         front_end, trainer = start(matrices, setup, preset, monitor)
-        groups = trainer.warm_start(setup.n_clusters)
+        trainer.pretrain()
+        groups = trainer.cluster(setup.n_clusters)
+        trainer.start_head(groups)
         shares = train_dealmvc(trainer, objective).tolist()
         model = PaperModel(front_end, preset.gain, trainer.backbone, shares)
         return Fit(model, monitor.history, groups.labels, groups.k_scores)

@@ -14,21 +14,48 @@ from torch.nn.functional import normalize
 from viewmend.data.assessment import Assessment
 from viewmend.data.matrix import Matrix, missing_rows
 from viewmend.data.stored import stored
-from viewmend.detect.identify import identify
 from viewmend.errors import InputError
 from viewmend.estimators.contract import Setup
 from viewmend.estimators.parameters import check_switches
 from viewmend.prepare.front_end import FrontEnd
 from viewmend.prepare.min_max import MinMax
+from viewmend.training.identification import Identifier
 from viewmend.training.loop import Monitor
 from viewmend.training.networks.autoencoder import Backbone, view_mean
-from viewmend.training.networks.mixture import Identifier, spare_trusted
+from viewmend.training.networks.blocks import ViewMLP
 from viewmend.training.networks.rectification import rectify
 from viewmend.training.presets import Preset
 from viewmend.training.trainer import Trainer
 
 
-@stored("paper_model", 1, "front_end gain backbone view_weights identifier rectified")
+@stored("row_judge", 1, "front_end encoder identifier")
+@dataclass
+class RowJudge:
+    """AIRMVC's identification, with the codes as they were before any row was set aside or rectified.
+
+    Attributes:
+        front_end: As fitted on all rows; None where the model's is still that one.
+        encoder: As pre-trained on all rows; None where the inputs themselves are judged.
+        identifier: Judges the codes.
+    """
+
+    front_end: FrontEnd | MinMax | None
+    encoder: ViewMLP | None
+    identifier: Identifier
+
+    @torch.no_grad()
+    def clean_proba(self, inputs: Tensor, present: Tensor) -> Tensor:
+        """φ: (V, n) from that front end's inputs, times the gain; 0 where the row is missing."""
+        return present * self.identifier.clean_proba(*codes_of(inputs, self.encoder))
+
+
+@torch.no_grad()
+def codes_of(inputs: Tensor, encoder: ViewMLP | None) -> tuple[Tensor, Tensor]:
+    """The (V, n, d) codes to judge, and (V, n), 1 where the row is there and says something."""
+    return encoder(inputs) if encoder else inputs, inputs.any(-1).float()
+
+
+@stored("paper_model", 2, "front_end gain backbone view_weights judge rectified")
 @dataclass
 class PaperModel:
     """A fitted AIRMVC or DealMVC.
@@ -38,15 +65,15 @@ class PaperModel:
         gain: The preset's factor on those inputs.
         backbone: The network.
         view_weights: Each view's share in the embedding.
-        identifier: Judges the rows. Without one, every row that exists counts as clean.
-        rectified: Predictions move toward the trusted view's where `identifier` doubts a row.
+        judge: Finds the noisy rows. Without one, every row that exists counts as clean.
+        rectified: Predictions move toward the trusted view's where `judge` doubts a row.
     """
 
     front_end: FrontEnd | MinMax
     gain: float
     backbone: Backbone
     view_weights: list[float]
-    identifier: Identifier | None = None
+    judge: RowJudge | None = None
     rectified: bool = False
 
     @property
@@ -60,13 +87,17 @@ class PaperModel:
     @torch.no_grad()
     def assess(self, matrices: list[Matrix]) -> Assessment:
         missing = _missing(matrices)
-        features, logits = self.backbone(self.gain * self.front_end.transform(matrices))
+        inputs = self.gain * self.front_end.transform(matrices)
+        features, logits = self.backbone(inputs)
         features, votes = normalize(features, dim=-1), logits.softmax(-1)
         clean = present = _present(missing, features.device)
-        if self.identifier:
-            clean = self.identifier.clean_proba(features, votes, present)
+        if self.judge:
+            if self.judge.front_end:
+                inputs = self.gain * self.judge.front_end.transform(matrices)
+            clean = self.judge.clean_proba(inputs, present)
             if self.rectified:
-                votes = rectify(votes, clean, self.identifier.trusted)
+                trusted = self.judge.identifier.trusted
+                votes = rectify(votes, clean.where(present[trusted] > 0, 1), trusted)
         proba = view_mean(votes, present).where(present.any(0)[:, None], 1 / self.n_clusters)
         weights = clean.new_tensor(self.view_weights).clamp_min(1e-6)[:, None]
         return Assessment(
@@ -82,24 +113,17 @@ class PaperModel:
 
 
 def start(
-    matrices: list[Matrix], setup: Setup, preset: Preset, monitor: Monitor, trusted: int | None = None
+    matrices: list[Matrix], setup: Setup, preset: Preset, monitor: Monitor, sound: Tensor | None = None
 ) -> tuple[FrontEnd | MinMax, Trainer]:
-    """Fit the preset's front end and set up the networks.
-
-    With a `trusted` view and a preset that screens, the front end and the warm start leave out the
-    other views' suspect rows. Otherwise they learn from every row that exists.
-    """
-    missing = _missing(matrices)
-    sound = present = _present(missing, setup.device)
+    """Fit the preset's front end and set up the networks, for the (V, n) `sound` rows or all that exist."""
+    present = _present(_missing(matrices), setup.device)
+    sound = present if sound is None else sound
+    rows = (sound.T >= 0.5).cpu().numpy()
     front_end: FrontEnd | MinMax
     if preset.min_max:
-        front_end = MinMax.fit(matrices, setup.kinds, setup.device)
-    elif preset.screen and trusted is not None and len(matrices) > 1:
-        screen, verdict, *_ = identify(matrices, setup.kinds, setup.seed, setup.device)
-        front_end = screen.front_end
-        sound = spare_trusted(verdict.clean.T, present, trusted)
+        front_end = MinMax.fit(matrices, rows, setup.kinds, setup.device, setup.types)
     else:
-        front_end = FrontEnd.fit(matrices, ~missing, setup.kinds, setup.seed, setup.device)
+        front_end = FrontEnd.fit(matrices, rows, setup.kinds, setup.seed, setup.device, types=setup.types)
     return front_end, Trainer(front_end.transform(matrices), present, sound, preset, setup.seed, monitor)
 
 

@@ -6,14 +6,12 @@ from itertools import repeat
 
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
 
 from viewmend.training.networks.calibration import similarity_graph
-from viewmend.training.networks.mixture import Identifier
 from viewmend.training.networks.rectification import gated_contrast_loss, rectification_loss, rectify
 from viewmend.training.trainer import Batch, Trainer
 
-MIN_REFIT_STEPS = 20  # the mixtures are refitted every epoch, but no more often than this
+MIN_TARGET_STEPS = 20  # Eq. 7 is computed anew every epoch, but no more often than this
 
 
 @dataclass(frozen=True)
@@ -29,17 +27,18 @@ class Objective:
     tau: float
 
 
-def train_airmvc(trainer: Trainer, objective: Objective) -> tuple[Identifier | None, Tensor]:
-    """Train from the warm start. Returns the final mixtures, if any, and the (V, n) clean probabilities."""
+def train_airmvc(trainer: Trainer, objective: Objective) -> None:
+    """Train from the warm start. φ is `trainer.sound`; without identification it is 0: rectify directly."""
     if trainer.n_views == 1:  # nothing to compare: only reconstruction is left of Eq. 13
-        objective = replace(objective, identify=False, rectify=False, contrast=False)
-
+        objective = replace(objective, rectify=False, contrast=False)
+    clean = trainer.sound * objective.identify
+    clean[objective.trusted_view] = trainer.present[objective.trusted_view]
     stage = trainer.preset.train
 
     def rectified() -> Iterator[Tensor]:
         while True:
-            _, clean, proba = _identify(trainer, objective)
-            steps = max(trainer.steps_per_epoch(stage), MIN_REFIT_STEPS)
+            proba = _centre_and_predict(trainer)
+            steps = max(trainer.steps_per_epoch(stage), MIN_TARGET_STEPS)
             yield from repeat(rectify(proba, clean, objective.trusted_view), steps)
 
     targets = rectified()
@@ -47,11 +46,12 @@ def train_airmvc(trainer: Trainer, objective: Objective) -> tuple[Identifier | N
     def loss(rows: Tensor) -> dict[str, Tensor]:
         target, batch = next(targets)[:, rows], trainer.forward(rows)
         terms = airmvc_terms(batch, target, trainer.pairs(), objective)
-        # No term of the paper's holds the trusted view's predictions, which all the others follow.
-        return terms | {"labels": trainer.label_loss(batch, rows, objective.trusted_view)}
+        # No term of the paper's holds the trusted view's predictions, and Eq. 8 alone draws every row whose
+        # φ is under 1 a little further toward them each epoch, until no view says anything of its own.
+        return terms | {"labels": trainer.label_loss(batch, rows, clean[:, rows])}
 
     trainer.run("train", stage, loss, {"rectification": objective.alpha, "contrast": objective.beta})
-    return _identify(trainer, objective)[:2] if objective.identify else (None, trainer.present)
+    _centre_and_predict(trainer)
 
 
 def airmvc_terms(
@@ -77,16 +77,11 @@ def airmvc_terms(
 
 
 @torch.no_grad()
-def _identify(trainer: Trainer, objective: Objective) -> tuple[Identifier | None, Tensor, Tensor]:
-    """The mixtures, φ and predictions for all rows. Without identification φ is 0: rectify directly."""
+def _centre_and_predict(trainer: Trainer) -> Tensor:
+    """All rows' (V, n, k) predictions. The projector is centred, so that it gives what the contrast sees."""
     features, proba = trainer.evaluate()
-    offset = centre(features, trainer.sound)
-    trainer.backbone.projector.biases[-1] -= offset  # so that prediction sees what the contrast sees
-    if not objective.identify:
-        return None, torch.zeros_like(trainer.present), proba
-    features = normalize(features - offset, dim=-1)
-    identifier = Identifier.fit(features, proba, trainer.present, trainer.sound, objective.trusted_view)
-    return identifier, identifier.clean_proba(features, proba, trainer.present), proba
+    trainer.backbone.projector.biases[-1] -= centre(features, trainer.sound)
+    return proba
 
 
 def centre(features: Tensor, present: Tensor) -> Tensor:

@@ -50,7 +50,7 @@ def train_dealmvc(trainer: Trainer, objective: Objective) -> Tensor:
         batch = trainer.forward(rows)
         terms = dealmvc_terms(batch, fusion, trainer.pairs(), objective, preset.temperature)
         if preset.warm.epochs:  # or calibration moves the codes away from under the taught head
-            terms["labels"] = trainer.label_loss(batch, rows)
+            terms["labels"] = trainer.label_loss(batch, rows, batch.present)
         return terms
 
     weights = {"local": objective.alpha, "global": objective.beta, "consistency": objective.mu}

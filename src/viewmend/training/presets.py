@@ -21,7 +21,7 @@ class Stage:
     "preset",
     1,
     "widths decoder_widths pretrain warm train tune "
-    "min_max screen gain input_noise align temperature bf16 fused",
+    "min_max screen gain input_noise align temperature bf16 fused dropout head_widths",
 )
 @dataclass(frozen=True)
 class Preset:
@@ -34,15 +34,19 @@ class Preset:
         warm: Teaching the head the warm start's clusters.
         train: The paper's objective.
         tune: DealMVC's last stage, on matched k-means labels.
-        min_max: Scale every column to [0, 1] in place of the shared front end.
-        screen: Keep suspect rows out of the shared front end's fit and out of AIRMVC's warm start.
+        min_max: Scale every column to a range of 1, and centre it, in place of the shared front end.
+        screen: Where AIRMVC finds rows that belong to no cluster, fit the front end and pre-train
+            again without them.
         gain: A factor on the inputs.
         input_noise: The deviation of Gaussian noise added to the inputs in training.
         align: Pre-train with cross-view contrast too, and find the warm start on the inputs and the
-            aligned features together. Otherwise it is found on the autoencoders' codes.
+            aligned features together. AIRMVC then identifies rows by the inputs. Otherwise both use
+            the autoencoders' codes.
         temperature: Divides the cosines in DealMVC's calibration.
         bf16: Run the networks in bfloat16 in training, where the hardware has it.
         fused: Use fused Adam.
+        dropout: The share of the inputs that is set to zero in training.
+        head_widths: The hidden layers of the projector and of the head; without any, both are linear.
     """
 
     widths: tuple[int, ...]
@@ -59,6 +63,8 @@ class Preset:
     temperature: float = 1.0
     bf16: bool = False
     fused: bool = True
+    dropout: float = 0.0
+    head_widths: tuple[int, ...] = ()
 
 
 _FAST = Preset(
@@ -82,7 +88,10 @@ _PAPER = Preset(
     bf16=True,
 )
 
-AIRMVC_PRESETS = {"fast": replace(_FAST, screen=True), "paper": _PAPER}
+AIRMVC_PRESETS = {
+    "fast": replace(_FAST, screen=True),
+    "paper": replace(_PAPER, screen=True, head_widths=(512,)),
+}
 DEALMVC_PRESETS = {
     "fast": _FAST,
     "paper": replace(

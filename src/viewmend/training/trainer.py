@@ -8,8 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize, one_hot
 
-from viewmend.cluster.partition import Groups, find_groups
+from viewmend.cluster.partition import find_groups
 from viewmend.training.device import autocast
+from viewmend.training.grouping import cluster_codes
 from viewmend.training.loop import Loss, Monitor, Schedule, train
 from viewmend.training.networks.autoencoder import (
     Backbone,
@@ -18,10 +19,12 @@ from viewmend.training.networks.autoencoder import (
     view_mean,
 )
 from viewmend.training.networks.blocks import ViewMLP
+from viewmend.training.networks.mixture import directions
 from viewmend.training.networks.reliable import contrast_loss
 from viewmend.training.presets import Preset, Stage
 
 MAX_PAIRS = 6  # pairs of views in one step; of more, each step draws this many
+HEAD = Schedule(steps=200, batch_size=256, lr=3e-3)  # of the head alone, which costs little
 
 
 class Batch(NamedTuple):
@@ -31,7 +34,7 @@ class Batch(NamedTuple):
         features: (V, n, e) projected features.
         logits: (V, n, k).
         present: (V, n), 1 where the row exists.
-        sound: (V, n), the same without the rows that the preset screened out.
+        sound: (V, n), the same times the row's clean probability.
         reconstruction: The autoencoders' loss.
     """
 
@@ -42,13 +45,21 @@ class Batch(NamedTuple):
     reconstruction: Tensor
 
 
+class Start(NamedTuple):
+    """The (n,) clusters of the warm start, their number, and each number that was tried with its score."""
+
+    labels: np.ndarray
+    n_clusters: int
+    k_scores: dict[int, float]
+
+
 class Trainer:
     """One fit's networks and data.
 
     Args:
         inputs: (V, n, d) from the preset's front end.
         present: (V, n), 1 where the row exists; every sample has a view.
-        sound: (V, n), how much each row counts wherever suspect rows are left out.
+        sound: (V, n), how much each row counts wherever noisy rows are left out.
         preset: The networks' sizes and the stages.
         seed: The source of all randomness.
         monitor: Follows all stages.
@@ -69,29 +80,40 @@ class Trainer:
         self.decoder = ViewMLP(self.n_views, [widths[-1], *preset.decoder_widths, width], self.generator)
         self.backbone = Backbone(
             ViewMLP(self.n_views, widths, self.generator),
-            ViewMLP(1, [widths[-1]] * 2, self.generator),
-            ViewMLP(1, [widths[-1], 1], self.generator),  # one cluster, until the warm start finds more
+            self._shared_network(widths[-1]),
+            self._shared_network(1),  # one cluster, until the warm start finds more
         )
 
-    def warm_start(self, n_clusters: int | list[int] | None) -> Groups:
-        """Pre-train the autoencoders, cluster the samples, and teach the head those clusters."""
+    def _shared_network(self, outputs: int) -> ViewMLP:
+        return ViewMLP(1, [self.preset.widths[-1], *self.preset.head_widths, outputs], self.generator)
+
+    def autoencode(self, name: str, stage: Stage) -> None:
+        """Train on the reconstruction loss alone."""
+        self.run(name, stage, lambda rows: {"reconstruction": self.forward(rows).reconstruction})
+
+    def pretrain(self) -> None:
+        """Train the autoencoders, and align their features if the preset says so."""
         self.run("pretrain", self.preset.pretrain, self._pretraining_loss)
-        groups = self._cluster(n_clusters)
-        self.backbone.head = ViewMLP(1, [self.preset.widths[-1], groups.n_clusters], self.generator)
-        self.teach("warm", self.preset.warm, groups.labels)
-        return groups
 
     @torch.no_grad()
-    def _cluster(self, n_clusters: int | list[int] | None) -> Groups:
+    def cluster(self, n_clusters: int | list[int] | None) -> Start:
         """Cluster the inputs together with the aligned features, or without alignment the codes."""
+        sound = self.sound.round()  # or a weak trusted view would turn all the others down a little
         if self.preset.align:
-            features = self.inputs / self.preset.gain
             shared = self._unit(self.evaluate()[0]) if self.n_views > 1 else None
-        else:
-            codes = self.backbone.encoder(self.inputs)
-            centres = view_mean(codes.transpose(0, 1), self.present.T)
-            features, shared = self._unit(codes - centres[:, None]), None
-        return find_groups(features, self.sound.T, n_clusters, self.seed, shared)
+            groups = find_groups(self.inputs / self.preset.gain, sound.T, n_clusters, self.seed, shared)
+            return Start(groups.labels, groups.n_clusters, groups.k_scores)
+        codes, k_scores = self.backbone.encoder(self.inputs), {}
+        if not isinstance(n_clusters, int):  # the papers are always told the number
+            features = directions(codes, sound) * self.present[..., None]
+            groups = find_groups(features, sound.T, n_clusters, self.seed)
+            n_clusters, k_scores = groups.n_clusters, groups.k_scores
+        return Start(cluster_codes(codes, sound, n_clusters, self.seed), n_clusters, k_scores)
+
+    def start_head(self, start: Start) -> None:
+        """Give the head an output a cluster, and teach it the warm start."""
+        self.backbone.head = self._shared_network(start.n_clusters)
+        self.teach("warm", self.preset.warm, start.labels)
 
     def teach(self, name: str, stage: Stage, labels: np.ndarray) -> None:
         """Train every view to predict the (n,) `labels`."""
@@ -99,15 +121,29 @@ class Trainer:
 
         def loss(rows: Tensor) -> dict[str, Tensor]:
             batch = self.forward(rows)
-            return {"reconstruction": batch.reconstruction, "labels": self.label_loss(batch, rows)}
+            taught = self.label_loss(batch, rows, batch.present)
+            return {"reconstruction": batch.reconstruction, "labels": taught}
 
         self.run(name, stage, loss)
 
-    def label_loss(self, batch: Batch, rows: Tensor, views: int | slice = slice(None)) -> Tensor:
-        """The cross-entropy of some views to the labels last taught; a suspect row should stay undecided."""
+    def fit_head(self, start: Start) -> None:
+        """Give the head an output a cluster, and teach it alone: the codes stay as they are."""
+        head = self.backbone.head = self._shared_network(start.n_clusters)
+        labels = torch.as_tensor(start.labels, dtype=torch.long, device=self.inputs.device)
+        target = one_hot(labels, start.n_clusters)
+        with torch.no_grad():
+            codes = self.backbone.encoder(self.inputs)
+
+        def loss(rows: Tensor) -> dict[str, Tensor]:
+            return {"labels": soft_cross_entropy(head(codes[:, rows]), target[rows], self.sound[:, rows])}
+
+        train("head", head.parameters(), loss, self.n_samples, HEAD, self.generator, self.monitor, self.embed)
+
+    def label_loss(self, batch: Batch, rows: Tensor, weight: Tensor) -> Tensor:
+        """The cross-entropy to the labels last taught, under (V, n) weights. A noisy row stays undecided."""
         k = self.backbone.n_clusters
-        target = 1 / k + batch.sound[views, :, None] * (one_hot(self.labels[rows], k) - 1 / k)
-        return soft_cross_entropy(batch.logits[views], target, batch.present[views])
+        target = 1 / k + batch.sound[..., None] * (one_hot(self.labels[rows], k) - 1 / k)
+        return soft_cross_entropy(batch.logits, target, weight)
 
     def run(
         self,
@@ -131,16 +167,19 @@ class Trainer:
     def forward(self, rows: Tensor) -> Batch:
         """Pass some rows through the networks, with the preset's input noise and precision."""
         inputs = noisy = self.inputs.index_select(1, rows)
-        present = self.present[:, rows]
+        present, sound = self.present[:, rows], self.sound[:, rows]
         if self.preset.input_noise:
             noise = torch.empty_like(inputs).normal_(0, self.preset.input_noise, generator=self.generator)
             noisy = inputs.addcmul(noise, self.columns[:, None])
+        if self.preset.dropout:
+            kept = 1 - self.preset.dropout
+            noisy = noisy * torch.empty_like(inputs).bernoulli_(kept, generator=self.generator).div_(kept)
         with autocast(inputs.device, self.preset.bf16):
             latent = self.backbone.encoder(noisy)
             outputs = self.backbone.projector(latent), self.backbone.head(latent), self.decoder(latent)
         features, logits, rebuilt = (output.float() for output in outputs)
-        reconstruction = reconstruction_loss(inputs, rebuilt, present, self.columns)
-        return Batch(features, logits, present, self.sound[:, rows], reconstruction)
+        reconstruction = reconstruction_loss(inputs, rebuilt, sound, self.columns)
+        return Batch(features, logits, present, sound, reconstruction)
 
     def pairs(self) -> tuple[Tensor, Tensor]:
         """The first and the second view of the pairs that this step compares."""

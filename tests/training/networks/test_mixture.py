@@ -1,64 +1,54 @@
-"""AIRMVC's Eq. 3-6 against plain loops."""
+"""AIRMVC's Eq. 1-4 against plain loops."""
 
-import math
 from itertools import product
 
+import numpy as np
 import pytest
 import torch
-from sklearn.mixture import GaussianMixture
+from scipy.stats import multivariate_normal
+from sklearn.decomposition import PCA
 
-from viewmend.training.networks.mixture import MIN_SPREAD, CleanMixture, ClusterMixture, Identifier
-
-
-def test_centres_and_spreads(tiny):
-    mixture = ClusterMixture.fit(tiny.unit, tiny.proba, tiny.present)
-    for v, k in product(range(3), range(3)):
-        rows = [(tiny.proba[v, i, k], tiny.unit[v, i]) for i in range(7) if tiny.present[v, i]]
-        total = sum(p for p, _ in rows)
-        centre = sum(p * e for p, e in rows) / total
-        centre /= centre.norm()
-        spread = sum(p * (e - centre).square().sum() for p, e in rows) / total
-        torch.testing.assert_close(mixture.centres[v, k], centre)
-        torch.testing.assert_close(mixture.spreads[v, k], spread.clamp_min(MIN_SPREAD))
+from viewmend.training.networks.mixture import ClusterMixture, CodeAxes, directions
 
 
-def test_posterior_and_agreement(tiny):
-    mixture = ClusterMixture.fit(tiny.unit, tiny.proba, tiny.present)
-    chosen = tiny.proba[0].argmax(-1)
-    posterior, agreement = mixture.posterior(tiny.unit), mixture.agreement(tiny.unit, chosen)
-    for v, i in product(range(3), range(7)):
-        scores = [
-            math.exp(-(tiny.unit[v, i] - centre).square().sum() / (2 * spread))
-            for centre, spread in zip(mixture.centres[v], mixture.spreads[v], strict=True)
-        ]
-        assert posterior[v, i].tolist() == pytest.approx([s / sum(scores) for s in scores], abs=1e-5)
-        assert agreement[v, i] == pytest.approx(scores[chosen[i]] / sum(scores), abs=1e-5)
+def test_density_and_posterior(tiny):
+    points, members = tiny.features.double(), (tiny.proba * tiny.present[..., None]).double()
+    mixture = ClusterMixture.fit(points, members)
+    for v, (rows, weights) in enumerate(zip(points.numpy(), members.numpy(), strict=True)):
+        centres = [np.average(rows, 0, weights[:, k]) for k in range(3)]
+        gaps = [(weights[i, k], rows[i] - centres[k]) for i, k in product(range(7), range(3))]
+        covariance = sum(weight * np.outer(gap, gap) for weight, gap in gaps) / 6
+        covariance = 0.6 * covariance + 0.4 * np.diag(covariance.diagonal())  # 6 rows in 4 dimensions
+        joint = np.column_stack(
+            [
+                weights[:, k].sum() / 6 * multivariate_normal(centres[k], covariance).pdf(rows)
+                for k in range(3)
+            ]
+        )
+        density = mixture.log_density(points)[v].exp() / (2 * np.pi) ** 2
+        assert density.numpy() == pytest.approx(joint.sum(1), rel=1e-4)
+        assert mixture.posterior(points)[v].numpy() == pytest.approx(joint / joint.sum(1)[:, None], abs=1e-4)
 
 
-@pytest.mark.parametrize("n_noisy", [30, 270])
-def test_clean_probability_is_the_posterior_of_the_higher_mean(tiny, n_noisy):
-    values = torch.where(torch.arange(300) < n_noisy, 0.25, 0.75) + 0.12 * torch.randn(
-        300, generator=tiny.generator
+def test_identical_rows_and_an_empty_cluster_stay_finite():
+    points, members = torch.ones(5, 3).double(), torch.tensor([[1.0, 0]] * 5).double()
+    mixture = ClusterMixture.fit(points, members)
+    assert mixture.log_density(points).isfinite().all()
+    torch.testing.assert_close(mixture.posterior(points), members)
+
+
+def test_coordinates_are_the_weighted_rows_components_and_residual(tiny):
+    found = CodeAxes.fit(tiny.features, tiny.present)(tiny.features)[0].numpy()
+    rows = tiny.features[0].numpy()
+    kept = rows[tiny.present[0] > 0]
+    pca, variance = PCA(2).fit(kept), kept.var(0).sum()
+    residual = np.square(rows - pca.inverse_transform(pca.transform(rows))).sum(1)
+    assert abs(found[:, :2]) == pytest.approx(abs(pca.transform(rows)) / variance**0.5, abs=1e-4)
+    assert np.exp(found[:, 2]) == pytest.approx(residual / variance, abs=1e-4)
+
+
+def test_directions_halve_the_components_spread_in_the_logarithm():
+    codes = torch.tensor([[[16.0, 1], [16, -1], [-16, 1], [-16, -1]]])
+    assert directions(codes, torch.ones(1, 4)).abs().numpy() == pytest.approx(
+        np.tile([4, 1], (1, 4, 1)) / 17**0.5, abs=1e-4
     )
-    values = values.clamp(0, 1)
-    reference = GaussianMixture(2, covariance_type="tied", tol=1e-8, random_state=0).fit(
-        values[:, None].double()
-    )
-    expected = reference.predict_proba(values[:, None].double())[:, reference.means_.argmax()]
-    ignored = torch.cat([values, torch.zeros(100)])[None]
-    mixture = CleanMixture.fit(ignored, (torch.arange(400) < 300).float()[None])
-    assert mixture.clean_proba(values[None])[0].numpy() == pytest.approx(expected, abs=0.02)
-
-
-def test_a_view_that_always_agrees_is_clean():
-    values = torch.ones(1, 50)
-    assert CleanMixture.fit(values, values).clean_proba(values).min() > 0.99
-
-
-def test_only_rows_that_the_trusted_view_can_judge_are_doubted(tiny):
-    arguments = tiny.unit, tiny.proba, tiny.present
-    clean = Identifier.fit(*arguments, tiny.present, trusted=1).clean_proba(*arguments)
-    assert torch.equal(clean[1], tiny.present[1])
-    assert clean[:, 2].tolist() == [1, 0, 1]
-    assert clean[0, 1] == clean[2, 4] == 0
-    assert clean[tiny.present > 0].min() < 0.5

@@ -1,116 +1,110 @@
-"""AIRMVC's identification of noisy rows (Eq. 3-6), for all views at once."""
+"""AIRMVC's Gaussian mixture over a view's codes (Eq. 1-4), and the coordinates that it is fitted in."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
 from viewmend.data.stored import stored
+from viewmend.prepare.algebra import principal_axes
 
-MIN_SPREAD = 0.05  # floor of σ, a squared distance between unit vectors
-MIN_DEVIATION = 0.1  # floor of the deviation of Eq. 5's values, as a share of a view's largest
-EM_STEPS = 20
-TINY = 1e-6
+MAX_RANK = 32  # principal components of a code; a covariance of all 512 could not be estimated
+ROWS_PER_COMPONENT = 8
+MIN_VARIANCE = 1e-7  # as a share of a view's total; identical rows would have an infinite density
+TINY = 1e-9
 
 
-@stored("cluster_mixture", 1, "centres spreads")
+@stored("code_axes", 1, "centre axes scale floor")
+@dataclass
+class CodeAxes:
+    """Each view's leading principal components.
+
+    Attributes:
+        centre: (V, 1, d).
+        axes: (V, d, r).
+        scale: (V, 1, 1), the root of the total variance.
+        floor: Added to the residual under its logarithm.
+    """
+
+    centre: Tensor
+    axes: Tensor
+    scale: Tensor
+    floor: float = 10 * MIN_VARIANCE
+
+    @classmethod
+    def fit(cls, codes: Tensor, weight: Tensor) -> Self:
+        """From (V, n, d) codes under (V, n) weights."""
+        share = (weight / weight.sum(1, True).clamp_min(TINY))[..., None]
+        centre = share.mT @ codes
+        covariance = ((codes - centre) * share).mT @ (codes - centre)
+        variances, axes = principal_axes(covariance.cpu())
+        rank = min(MAX_RANK, max(codes.shape[1] // ROWS_PER_COMPONENT, 2))
+        scale = variances.sum(1).sqrt().clamp_min(TINY)[:, None, None]
+        return cls(centre, axes[..., :rank].contiguous().to(codes), scale.to(codes))
+
+    def __call__(self, codes: Tensor) -> Tensor:
+        """(V, n, r + 1) in float64: the components, then the logarithm of the energy outside them."""
+        centred, axes = (codes - self.centre).double() / self.scale, self.axes.double()
+        along = centred @ axes
+        residual = (centred - along @ axes.mT).square().sum(-1, True)
+        return torch.cat([along, (residual + self.floor).log()], -1)
+
+
+def directions(codes: Tensor, weight: Tensor) -> Tensor:
+    """(V, n, r) unit rows to cluster: the components, each divided by the root of its deviation.
+
+    An autoencoder learns its first directions long before the rest, so raw codes show little else, and
+    fully whitened ones give noise the same say as structure.
+    """
+    along = CodeAxes.fit(codes, weight)(codes)[..., :-1]
+    variance = weight[:, None].double() @ along.square() / weight.sum(1).clamp_min(TINY)[:, None, None]
+    return normalize(along / (variance + MIN_VARIANCE) ** 0.25, dim=-1).float()
+
+
+@stored("cluster_mixture", 2, "whitening centres log_weights")
 @dataclass
 class ClusterMixture:
-    """One Gaussian a cluster in each view, placed by the head's predictions.
+    """One Gaussian a cluster, with one covariance for all. Leading axes hold separate mixtures.
 
     Attributes:
-        centres: (V, k, d) μ, of unit length.
-        spreads: (V, k) σ.
+        whitening: (..., r, r), triangular; it turns σ into the identity.
+        centres: (..., k, r) μ, whitened.
+        log_weights: (..., 1, k) the clusters' shares of the rows.
     """
 
+    whitening: Tensor
     centres: Tensor
-    spreads: Tensor
+    log_weights: Tensor
 
     @classmethod
-    def fit(cls, features: Tensor, proba: Tensor, sound: Tensor) -> "ClusterMixture":
-        """Eq. 3, from (V, n, d) unit features, (V, n, k) predictions and each row's (V, n) weight."""
-        weight = proba * sound[..., None]
-        means = weight.mT @ features / weight.sum(1).clamp_min(TINY)[..., None]
-        # Between unit vectors the mean of |E - μ|² is 2 - 2 mean(E)·μ, and μ is mean(E) normalised.
-        return cls(normalize(means, dim=-1), (2 - 2 * means.norm(dim=-1)).clamp_min(MIN_SPREAD))
+    def fit(cls, points: Tensor, members: Tensor) -> Self:
+        """Eq. 3, from (..., n, r) points and how far each is in each cluster, (..., n, k).
 
-    def posterior(self, features: Tensor) -> Tensor:
-        """Eq. 4, χ: (V, n, d) unit features -> (V, n, k)."""
-        return ((features @ self.centres.mT - 1) / self.spreads[:, None]).softmax(-1)
-
-    def agreement(self, features: Tensor, clusters: Tensor) -> Tensor:
-        """Eq. 5: (V, n), each view's posterior for the (n,) clusters that the trusted view chose."""
-        return self.posterior(features).take_along_dim(clusters[None, :, None], -1).squeeze(-1)
-
-
-@stored("clean_mixture", 1, "slope offset")
-@dataclass
-class CleanMixture:
-    """Eq. 6: in each view, a clean and a noisy Gaussian over Eq. 5's values.
-
-    The two share a variance, so the clean probability is a logistic curve that never falls as a
-    row agrees more.
-
-    Attributes:
-        slope: (V, 1) of that curve.
-        offset: (V, 1) its log-odds at zero agreement.
-    """
-
-    slope: Tensor
-    offset: Tensor
-
-    @classmethod
-    def fit(cls, agreement: Tensor, judged: Tensor) -> "CleanMixture":
-        """EM on the (V, n) values where `judged` is 1, which, scaled, are also its first guess of φ."""
-        top = (agreement * judged).amax(-1, True).clamp_min(TINY)
-        clean, floor = agreement / top, (MIN_DEVIATION * top).square()
-        for _ in range(EM_STEPS):
-            shares = torch.stack([1 - clean, clean]) * judged
-            sizes = shares.sum(-1, True) + TINY
-            # The tiny extra mass puts an empty noisy component at 0 and an empty clean one at 1.
-            totals = (shares * agreement).sum(-1, True)
-            means = torch.stack([totals[0], totals[1] + TINY]) / sizes
-            variance = (shares * (agreement - means).square()).sum((0, -1))[:, None] / sizes.sum(0)
-            slope = (means[1] - means[0]).clamp_min(0) / variance.maximum(floor)
-            mixture = cls(slope, (sizes[1] / sizes[0]).log() - slope * means.mean(0))
-            clean = mixture.clean_proba(agreement)
-        return mixture
-
-    def clean_proba(self, agreement: Tensor) -> Tensor:
-        """φ: the (V, n) posterior of the component with the higher mean."""
-        return (self.slope * agreement + self.offset).sigmoid()
-
-
-@stored("identifier", 1, "clusters clean trusted")
-@dataclass
-class Identifier:
-    """Both mixtures, and the view whose clusters the others are held to."""
-
-    clusters: ClusterMixture
-    clean: CleanMixture
-    trusted: int
-
-    @classmethod
-    def fit(
-        cls, features: Tensor, proba: Tensor, present: Tensor, sound: Tensor, trusted: int
-    ) -> "Identifier":
-        """Fit to (V, n, d) unit features, (V, n, k) predictions and the (V, n) rows that exist.
-
-        `sound` is (V, n): how much each row counts in placing the clusters.
+        The fewer the rows, the more σ shrinks toward its diagonal.
         """
-        clusters = ClusterMixture.fit(features, proba, sound)
-        agreement = clusters.agreement(features, proba[trusted].argmax(-1))
-        return cls(clusters, CleanMixture.fit(agreement, present * present[trusted]), trusted)
+        sizes = members.sum(-2)[..., None] + TINY
+        total, means = sizes.sum(-2, True), members.mT @ points / sizes
+        covariance = ((points * members.sum(-1, True)).mT @ points - (means * sizes).mT @ means) / total
+        identity = torch.eye(points.shape[-1], dtype=points.dtype, device=points.device)
+        kept = total / (total + len(identity))
+        covariance = covariance * (kept + (1 - kept) * identity) + MIN_VARIANCE * identity
+        root = torch.linalg.cholesky(covariance)
+        whitening = torch.linalg.solve_triangular(root, identity, upper=False).mT.contiguous()
+        return cls(whitening, means @ whitening, (sizes / total).log().mT.contiguous())
 
-    def clean_proba(self, features: Tensor, proba: Tensor, present: Tensor) -> Tensor:
-        """φ: (V, n), 0 where the row is missing."""
-        clean = self.clean.clean_proba(self.clusters.agreement(features, proba[self.trusted].argmax(-1)))
-        return spare_trusted(clean, present, self.trusted)
+    def log_joint(self, points: Tensor) -> Tensor:
+        """Eq. 1's terms, log p(E, q = k) up to a constant: (..., n, r) -> (..., n, k)."""
+        white = points @ self.whitening
+        volume = self.whitening.diagonal(dim1=-2, dim2=-1).log().sum(-1)[..., None, None]
+        offsets = self.log_weights + volume - self.centres.square().sum(-1).unsqueeze(-2) / 2
+        return white @ self.centres.mT + offsets - white.norm(dim=-1, keepdim=True).square() / 2
 
+    def log_density(self, points: Tensor) -> Tensor:
+        """Eq. 1: (..., n)."""
+        return self.log_joint(points).logsumexp(-1)
 
-def spare_trusted(clean: Tensor, present: Tensor, trusted: int) -> Tensor:
-    """(V, n) clean probabilities with 1 for the trusted view and for samples that lack it; 0 if missing."""
-    clean = clean.where(present[trusted] > 0, 1)
-    clean[trusted] = 1
-    return clean * present
+    def posterior(self, points: Tensor) -> Tensor:
+        """Eq. 4, χ: (..., n, k)."""
+        return self.log_joint(points).softmax(-1)

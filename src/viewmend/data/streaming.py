@@ -22,10 +22,11 @@ def labels_of(found: Assessment) -> np.ndarray:
 
 
 def confidence_of(found: Assessment) -> np.ndarray:
-    """That cluster's probability: halved by an unresolved conflict, and 0 where there is no view."""
-    confidence = found.proba.max(axis=1)
+    """That cluster's probability: less for a novel sample, an unresolved conflict, or want of a sound row."""
+    confidence = (
+        found.proba.max(axis=1) * (1 - found.novelty) * np.minimum(1, 2 * found.clean_proba.max(axis=1))
+    )
     confidence[found.unresolved.any(axis=1)] /= 2
-    confidence[found.missing.all(axis=1)] = 0
     return confidence
 
 

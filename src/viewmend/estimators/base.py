@@ -2,7 +2,8 @@
 
 import os
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from collections.abc import Iterable
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -10,29 +11,36 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Cluster
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from viewmend.cluster.support import Support
 from viewmend.data.assessment import Assessment, Model
+from viewmend.data.blocks import is_dask
 from viewmend.data.layout import Arranged, Layout, arrange, arrange_first
-from viewmend.data.matrix import Matrix, missing_rows
-from viewmend.data.streaming import check_finite, collect, sound_rows
+from viewmend.data.matrix import Matrix
+from viewmend.data.streaming import collect, sound_rows
 from viewmend.data.views import Views
+from viewmend.detect.cells.checker import CellChecker
+from viewmend.detect.cells.screened import Screened
 from viewmend.errors import InputError
 from viewmend.estimators import issues, parameters
+from viewmend.estimators.cell_issues import find_cell_issues
 from viewmend.estimators.contract import Fit, Setup
-from viewmend.estimators.declared_types import declared_types
 from viewmend.estimators.markers import find_markers
+from viewmend.estimators.sample import draw_sample, read_rows
 from viewmend.estimators.scoring import silhouette
-from viewmend.estimators.torch_state import default_settings
 from viewmend.io import scverse
 from viewmend.io.model_file import write_model_file
-from viewmend.mend import repair
-from viewmend.mend.rebuilding import Mender
+from viewmend.mend.mender import Mender, Mends
+from viewmend.mend.options import FIXES, check_options
+from viewmend.mend.repair import Repair
 from viewmend.prepare.front_end import FrontEnd
-from viewmend.prepare.sampling import bounded_sample
+from viewmend.prepare.torch_state import default_settings, on_cpu
 from viewmend.training.device import one_blas_thread, resolve_device
 
-_PER_SAMPLE = ("labels", "confidence", "clean_proba", "missing", "embedding")
+T = TypeVar("T")
+
+_PER_SAMPLE = ("labels", "confidence", "clean_proba", "missing", "embedding", "levels")
 _TRUST = ("clean_proba", "missing", "unresolved")
-_KEPT = ("layout", "model", "mender", "history", "k_scores")
+_KEPT = ("layout", "model", "mender", "history", "k_scores", "cells", "support")
 _SCORED_SAMPLES = 2_000
 
 
@@ -48,6 +56,8 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
         clean_proba_: (n, V) probability that the row is sound; 0 where it is missing.
         missing_: (n, V) the row is absent.
         embedding_: (n, d) what `transform` gives.
+        levels_: (n, at most 4) clusterings from coarse to fine; one of them is `labels_`.
+        stability_, firmness_: how far each cluster holds in resamples, and a word for how clear they are.
         warm_labels_: (n,) the warm start's clusters; -1 for samples that training did not see.
         n_clusters_: the number of clusters; 1 where no groups were found.
         k_scores_: each number of clusters that was tried and its score, higher being better.
@@ -59,6 +69,7 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
     view_kinds: Any
     view_columns: Any
     column_types: Any = None
+    encoders: Any = None
     max_samples: int
     device: Any
     random_state: Any
@@ -84,29 +95,36 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
         n_clusters = parameters.check_n_clusters(self.n_clusters)
         max_samples = parameters.check_max_samples(self.max_samples)
         seed, device = parameters.draw_seed(self.random_state), resolve_device(self.device)
-        (views, _, _), layout = arrange_first(X, self.view_columns)
-        kinds = parameters.check_view_kinds(self.view_kinds, views.names)
-        types = declared_types(self.column_types, views)
-        rows, sample = _draw_sample(views, max_samples, seed)
+        arranged, layout = arrange_first(X, self.view_columns, self.column_types, self.encoders, device)
+        views = arranged.views
+        kinds = parameters.check_view_kinds(self.view_kinds, views.names, layout.kinds)
+        types = parameters.check_column_types(self.column_types, views)
+        rows, sample, cells = draw_sample(views, max_samples, types, seed)
         n_clusters = parameters.clusters_within(n_clusters, len(rows))
         fit = self._fit_sample(
             sample.matrices, Setup(views.names, n_clusters, kinds, seed, device, types, views.columns)
         )
 
-        found = collect(fit.model, views, (*_PER_SAMPLE, "unresolved", *fields))
-        mender = None
-        if len(views.names) > 1:
-            reusable = isinstance(found["missing"], np.ndarray)
-            trust = {f: found[f][rows] for f in _TRUST} if reusable else collect(fit.model, sample, _TRUST)
-            sound, front_end = sound_rows(**trust, threshold=0.5), getattr(fit.model, "front_end", None)
-            if not isinstance(front_end, FrontEnd):
-                front_end = FrontEnd.fit(sample.matrices, ~trust["missing"], kinds, seed, device, types=types)
-            mender = Mender.fit(sample.matrices, sound, front_end, seed)
+        found = collect(_for(views, Screened(fit.model, cells)), views, (*_PER_SAMPLE, "unresolved", *fields))
+        if is_dask(views):
+            trust = collect(Screened(fit.model, None), sample, _TRUST)
+        else:
+            trust = {field: found[field][rows] for field in _TRUST}
 
-        self._adopt(layout, fit.model, mender, fit.history, fit.k_scores, found["embedding"].shape[1])
+        def front_end() -> FrontEnd:
+            own = getattr(fit.model, "front_end", None)
+            if isinstance(own, FrontEnd):
+                return own
+            return FrontEnd.fit(sample.matrices, ~trust["missing"], kinds, seed, device, types)
+
+        sound = sound_rows(**trust, threshold=0.5)
+        mender = Mender.fit(sample.matrices, sound, types, views.encoded, front_end, seed)
+
+        width = found["embedding"].shape[1]
+        self._adopt(layout, fit.model, mender, fit.history, fit.k_scores, width, cells, fit.support)
         self.labels_, self.confidence_ = found["labels"], found["confidence"]
         self.clean_proba_, self.missing_ = found["clean_proba"], found["missing"]
-        self.embedding_ = found["embedding"]
+        self.embedding_, self.levels_ = found["embedding"], found["levels"]
         self.warm_labels_ = np.full(len(views), -1, dtype=np.int32)
         self.warm_labels_[rows] = fit.warm_labels
         return found
@@ -115,13 +133,17 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
         self,
         layout: Layout,
         model: Model,
-        mender: Mender | None,
+        mender: Mends | None,
         history: dict[str, list[float]],
         k_scores: dict[int, float],
         embedding_width: int,
+        cells: CellChecker | None = None,
+        support: Support | None = None,
     ) -> None:
         """Set every fitted attribute that does not have a row a sample."""
-        self.layout_, self.model_, self.mender_ = layout, model, mender
+        self.layout_, self.model_, self.mender_, self.cells_ = layout, model, mender, cells
+        self.support_, self.firmness_ = support, support.firmness if support else None
+        self.stability_ = support.stability if support else np.full(model.n_clusters, np.nan)
         self.history_, self.k_scores_ = history, k_scores
         self.n_clusters_ = int(model.n_clusters)
         self.view_names_ = list(layout.names)
@@ -134,11 +156,19 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
 
     def _arrange(self, X: Any) -> Arranged:
         check_is_fitted(self)
-        return arrange(X, self.layout_, type(self).__name__)
+        device = resolve_device(self.device) if self.layout_.encoders else "cpu"
+        return arrange(X, self.layout_, type(self).__name__, self.encoders, device)
+
+    def _screened(self, views: Views) -> Screened:
+        return _for(views, Screened(self.model_, self.cells_))
 
     def _collect(self, X: Any, *fields: str) -> list[Any]:
         views = self._arrange(X).views
-        return list(collect(self.model_, views, fields).values())
+        return list(collect(self._screened(views), views, fields).values())
+
+    def _plan(self, X: Any, views: Views, threshold: float, fix: Any, keep: Any) -> Repair:
+        options = check_options(parameters.check_threshold(threshold), fix, keep, views.names)
+        return _for(views, Repair.plan(self._screened(views), self.mender_, X, views, options))
 
     def fit_transform(self, X: Any, y: object = None) -> np.ndarray:
         """Fit, and return `embedding_`."""
@@ -160,6 +190,14 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
         """(n, V) probability that each row is sound; 0 where it is missing."""
         return self._collect(X, "clean_proba")[0]
 
+    def predict_levels(self, X: Any) -> np.ndarray:
+        """(n, at most 4) what `levels_` holds, for new samples."""
+        return self._collect(X, "levels")[0]
+
+    def predict_novelty(self, X: Any) -> np.ndarray:
+        """(n,) from 0 to 1; from 0.5 on, the sample is far from every cluster: new, not bad."""
+        return self._collect(X, "novelty")[0]
+
     def transform(self, X: Any) -> np.ndarray:
         """(n, d) each sample's embedding."""
         return self._collect(X, "embedding")[0]
@@ -168,6 +206,7 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
         """All that the model says about each sample, from one pass over X."""
         return Assessment(*self._collect(X, *Assessment._fields))
 
+    @default_settings()
     def score(self, X: Any, y: object = None) -> float:
         """The silhouette of the predicted clusters on the reduced views, for up to 2,000 samples.
 
@@ -175,44 +214,81 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
         """
         views = self._arrange(X).views
         rows = np.random.default_rng(0).choice(len(views), min(len(views), _SCORED_SAMPLES), replace=False)
-        sample = _read_rows(views, np.sort(rows))
-        return silhouette(sample.matrices, collect(self.model_, sample, ["labels"])["labels"])
+        sample, model = read_rows(views, np.sort(rows)), Screened(self.model_, self.cells_)
+        types = parameters.check_column_types(self.column_types, views)
+        return silhouette(model.blank(sample.matrices), collect(model, sample, ["labels"])["labels"], types)
 
+    @default_settings()
     def find_issues(self, X: Any, threshold: float = 0.5) -> pd.DataFrame:
         """One row for each (sample, view) that is missing or has a clean probability under `threshold`.
 
         The columns are sample, view, issue (missing, garbage, stuck or conflict), clean_proba, cluster
-        (the sample's), view_cluster (where that row alone points) and detail. The worst come first.
+        (the sample's), view_cluster (where that row alone points), detail and belongs_to (the sample that a
+        misplaced row came from). The worst come first.
         """
         views, ids, _ = self._arrange(X)
-        return issues.find_issues(self.model_, views, ids, parameters.check_threshold(threshold))
+        return issues.find_issues(self._screened(views), views, ids, parameters.check_threshold(threshold))
 
-    def mend(self, X: Any, threshold: float = 0.5, return_mask: bool = False) -> Any:
-        """A copy of X with bad and missing rows, and missing cells, rebuilt from each sample's sound views.
+    def find_cell_issues(self, X: Any, threshold: float = 0.5) -> pd.DataFrame:
+        """One row for each cell whose clean probability is under `threshold`. The worst come first.
 
-        Sound values, unresolved conflicts and samples with no sound view come back unchanged. With
-        `return_mask`, an (n, V) mask of the rows that changed comes too.
+        The columns are sample, view, column, value, expected, issue (fill, scale, sign or outlier),
+        clean_proba and detail.
+        """
+        views, ids, _ = self._arrange(X)
+        model, mender = self._screened(views), _for(views, self.mender_)
+        return find_cell_issues(model, mender, views, ids, parameters.check_threshold(threshold))
+
+    def mend(
+        self,
+        X: Any,
+        threshold: float = 0.5,
+        return_mask: bool = False,
+        *,
+        fix: Iterable[str] = FIXES,
+        keep: Iterable[str | int] = (),
+        return_changes: bool = False,
+    ) -> Any:
+        """A copy of X with its faults mended. Sound values come back bit for bit.
+
+        Args:
+            X: Is not changed.
+            threshold: The clean probability under which a row or cell is bad.
+            return_mask: Also return an (n, V) mask of the rows that changed.
+            fix: Which of "gaps" (empty cells and missing rows), "cells" (bad cells), "rows" (bad rows) and
+                "mixups" (rows under another sample's ID) to mend.
+            keep: The views to leave as they are, by name or position.
+            return_changes: Also return, last, what `find_changes` would.
         """
         arranged = self._arrange(X)
-        mended, mask = repair.mend(
-            self.model_, self.mender_, X, arranged, parameters.check_threshold(threshold)
-        )
-        return (mended, mask) if return_mask else mended
+        repair = self._plan(X, arranged.views, threshold, fix, keep)
+        mended, mask, changes = repair.mend(X, arranged, return_changes)
+        extras = [extra for extra, wanted in ((mask, return_mask), (changes, return_changes)) if wanted]
+        return (mended, *extras) if extras else mended
+
+    def find_changes(
+        self, X: Any, threshold: float = 0.5, *, fix: Iterable[str] = FIXES, keep: Iterable[str | int] = ()
+    ) -> pd.DataFrame:
+        """What `mend` would do, a line a cell or row: sample, view, column, old, new and why."""
+        arranged = self._arrange(X)
+        return self._plan(X, arranged.views, threshold, fix, keep).changes(arranged)
 
     def find_markers(self, X: Any, top: int = 10) -> pd.DataFrame:
-        """Each cluster's `top` most distinctive features in each view, judged on sound rows."""
+        """Each cluster's `top` most distinctive features in each view, judged on sound rows and cells."""
         views = self._arrange(X).views
-        found = {
-            f: np.asarray(values) for f, values in collect(self.model_, views, ("labels", *_TRUST)).items()
-        }
-        return find_markers(views, found.pop("labels"), sound_rows(**found, threshold=0.5), top=top)
+        model, types = self._screened(views), parameters.check_column_types(self.column_types, views)
+        found = {f: np.asarray(values) for f, values in collect(model, views, ("labels", *_TRUST)).items()}
+        labels = found.pop("labels")
+        return find_markers(
+            model.blanked_views(views), labels, sound_rows(**found, threshold=0.5), top, types
+        )
 
     def annotate(self, data: Any) -> Any:
         """A copy of a MuData or AnnData with the results in `.obs` and the embedding in `.obsm`."""
         views, ids, _ = self._arrange(data)
         if not hasattr(data, "obs_names"):
             raise InputError(f"annotate takes a MuData or an AnnData, not a {type(data).__name__}.")
-        found = collect(self.model_, views, ("labels", "confidence", "clean_proba", "embedding"))
+        found = collect(self._screened(views), views, ("labels", "confidence", "clean_proba", "embedding"))
         labels, confidence, clean_proba, embedding = map(np.asarray, found.values())
         return scverse.annotate(
             data, np.asarray(ids), labels, confidence, clean_proba, views.names, embedding
@@ -228,11 +304,7 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
     def _essentials(self) -> dict[str, Any]:
         """All that is needed to judge new rows: the class's name, its parameters, and what `_adopt` takes."""
         check_is_fitted(self)
-        left_out = np.random.RandomState | np.random.Generator
-        params = {
-            name: None if callable(value) or isinstance(value, left_out) else value
-            for name, value in self.get_params(deep=False).items()
-        }
+        params = {name: _storable(value) for name, value in self.get_params(deep=False).items()}
         fitted = {name: getattr(self, f"{name}_") for name in _KEPT}
         return {"estimator": type(self).__name__, "params": params, "fitted": fitted}
 
@@ -245,21 +317,14 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
         return tags
 
 
-def _read_rows(views: Views, rows: np.ndarray) -> Views:
-    sample = views[slice(None) if len(rows) == len(views) else rows]
-    check_finite(views, sample.matrices, rows)
-    return sample
+def _for(views: Views, part: T) -> T:
+    """A fitted part as it is to be sent wherever these views are worked on."""
+    return on_cpu(part) if is_dask(views) else part
 
 
-def _draw_sample(views: Views, size: int, seed: int) -> tuple[np.ndarray, Views]:
-    """The positions of at most `size` samples that have a view, and those samples in memory."""
-    rows = np.arange(len(views)) if len(views) <= size else np.asarray(bounded_sample(views, size, seed))
-    sample = _read_rows(views, rows)
-    missing = np.column_stack([missing_rows(matrix) for matrix in sample.matrices])
-    for name, empty in zip(views.names, missing.T, strict=True):
-        if empty.all():
-            raise InputError(
-                f"View {name!r} is missing for all {len(rows):,} samples to fit on. Leave it out."
-            )
-    seen = np.flatnonzero(~missing.all(axis=1))
-    return (rows, sample) if len(seen) == len(rows) else (rows[seen], sample[seen])
+def _storable(value: Any) -> Any:
+    if callable(value) or isinstance(value, np.random.RandomState | np.random.Generator):
+        return None
+    if isinstance(value, dict):
+        return {key: _storable(entry) for key, entry in value.items()}
+    return os.fspath(value) if isinstance(value, os.PathLike) else value

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from viewmend.cluster.support import Support
 from viewmend.data.assessment import Model
 
 
@@ -38,9 +39,11 @@ class Fit(NamedTuple):
         history: each loss term's values over training.
         warm_labels: the warm start's cluster for each row of the sample.
         k_scores: each number of clusters that was tried and its score, higher being better.
+        support: how far the data bears the clusters out, if the method measured it.
     """
 
     model: Model
     history: dict[str, list[float]]
     warm_labels: np.ndarray
     k_scores: dict[int, float]
+    support: Support | None = None

@@ -550,7 +550,7 @@ class Mender:
 
     def fill(self, matrices: list[Matrix], sound: np.ndarray, view: int, rows: np.ndarray) -> Matrix:
         """A guess for these rows of `view` from their samples' other sound rows; NaN where there are none."""
-        sources = sound[rows] & (np.arange(len(matrices)) != view)
+        sources = sound[rows] & sound[rows, view, None] & (np.arange(len(matrices)) != view)
         guess = self.rebuild([matrix[rows] for matrix in matrices], sources)[view]
         return reindex_rows(guess, np.where(sources.any(1), np.arange(len(rows)), -1))
 

@@ -10,6 +10,7 @@ from viewmend.errors import InputError
 from viewmend.estimators import format1
 from viewmend.estimators.base import MultiViewClusterer
 from viewmend.io.model_file import read_model_file, reporting_damage
+from viewmend.prepare.torch_state import default_settings
 from viewmend.training.device import resolve_device
 
 _BUILT_IN = ("airmvc", "dealmvc", "viewmend")
@@ -37,6 +38,7 @@ def without_samples(estimator: MultiViewClusterer) -> MultiViewClusterer:
     return _rebuild(type(estimator), estimator._essentials())
 
 
+@default_settings()
 def _rebuild(cls: type, content: dict[str, Any]) -> MultiViewClusterer:
     estimator, fitted = cls(**content["params"]), content["fitted"]
     probe = assess_nothing(fitted["model"], fitted["layout"].widths)

@@ -1,0 +1,1 @@
+"""Find single bad cells: fill values, slipped decimal points, wrong units and signs."""

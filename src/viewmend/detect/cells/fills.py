@@ -1,0 +1,116 @@
+"""Find fill values in the data: one value, repeated, that stands apart from the rest of its column."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+APART = 0.02  # the most of a column that may lie beyond halfway to a fill value
+SPIKE = 3  # times as frequent as the values next to it
+COMMON = 0.01  # a value this frequent is a fill value or sound, but no slip
+ZEROS = 0.25  # in more of a column than this, zero means "none"
+COINCIDES = 0.9  # the overlap at which two sets of rows are taken for the same
+_NEIGHBOURS = 10
+_MOST_SPIKES = 20
+
+
+class Repeated(NamedTuple):
+    """For each column, its fill values with their shares of it, and the repeated values that are sound."""
+
+    fills: list[dict[float, float]]
+    sound: list[np.ndarray]
+
+
+def find_fills(table: np.ndarray, checked: np.ndarray) -> Repeated:
+    """Judge the repeated values of the `checked` (d,) columns; the other columns may bear them out."""
+    tallies = [np.unique(column[~np.isnan(column)], return_counts=True) for column in table.T]
+    spiked = [spikes(*tally) & is_checked for tally, is_checked in zip(tallies, checked, strict=True)]
+    suspects = [(j, value) for j, tally in enumerate(tallies) for value in apart(*tally, spiked[j])]
+    rest = table.copy()
+    for j, value in suspects:
+        rest[table[:, j] == value, j] = np.nan
+    real = [(j, v) for j, v in suspects if _is_real(v, table[:, j] == v, rest[:, j], np.delete(rest, j, 1))]
+    found = [suspect for suspect in suspects if suspect not in real]
+    found += [
+        (j, value)
+        for j, (values, _) in enumerate(tallies)
+        for value in values[spiked[j]]
+        if (j, value) not in suspects
+        and any(v == value and _shares_gaps(table[:, k] == v, table[:, j], v) for k, v in found)
+    ]
+    repeated = Repeated([], [])
+    for j, (values, counts) in enumerate(tallies):
+        is_fill = np.isin(values, [value for k, value in found if k == j])
+        is_real = np.isin(values, [value for k, value in real if k == j])
+        shares = counts / counts.sum()
+        repeated.fills.append(dict(zip(values[is_fill].tolist(), shares[is_fill].tolist(), strict=True)))
+        repeated.sound.append(values[is_real | (~is_fill & (shares >= COMMON) & (counts > SPIKE))])
+    return repeated
+
+
+def spikes(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Which of a column's distinct values are far more frequent than the ones next to them."""
+    spiked = np.zeros(len(values), bool)
+    if len(values) > _NEIGHBOURS:
+        frequent = np.flatnonzero(counts >= SPIKE)
+        starts = (frequent - _NEIGHBOURS // 2).clip(0, len(values) - _NEIGHBOURS - 1)
+        around = np.median(counts[starts[:, None] + np.arange(_NEIGHBOURS + 1)], axis=1)
+        spiked[frequent] = counts[frequent] >= SPIKE * around
+    return spiked
+
+
+def apart(values: np.ndarray, counts: np.ndarray, spiked: np.ndarray) -> list[float]:
+    """The spikes that a column's other values do not lead up to, or that alone make it negative."""
+    found, counts = [], counts.copy()
+    for i in np.flatnonzero(spiked)[np.argsort(-counts[spiked], kind="stable")][:_MOST_SPIKES]:
+        count, counts[i] = counts[i], 0
+        body = np.repeat(values, counts * (values != 0))
+        centre, unit = np.median(body), np.median(np.abs(body))
+        away = np.arcsinh(values / unit) - np.arcsinh(centre / unit)
+        way = away / (away[i] or np.nan)  # 0 at the centre and 1 at the spike
+        rest = np.where(
+            spiked & ((np.abs(way) > 0.9) | (values == 0)), 0, counts
+        )  # One fill value must not hide another.
+        isolated = (
+            rest[np.abs(way) > 0.5].sum() + 1 <= 2 * APART * rest.sum()
+            and rest[way > 0.5].sum() + 1 <= min(APART * rest.sum(), count)
+            and abs(values[i] - centre) > _NEIGHBOURS * np.median(np.diff(values))
+        )
+        if isolated or (values[i] < 0 and counts[values < 0].sum() < min(APART * len(body), count / SPIKE)):
+            found.append(values[i])
+        else:
+            counts[i] = count
+    return found
+
+
+def _is_real(value: float, rows: np.ndarray, body: np.ndarray, others: np.ndarray) -> bool:
+    """Whether a value that stands apart is one that the column could hold, and is borne out."""
+    if value == 0 and rows.sum() > ZEROS * np.sum(rows | ~np.isnan(body)):
+        return True
+    if abs(value) > 10 * np.nanmax(np.abs(body)) or value < 0 <= np.nanquantile(body, APART):
+        return False
+    if rows.mean() < COMMON:  # The same value in the same few rows is the same fault.
+        others = np.where(others == value, np.nan, others)
+    known = rows | ~np.isnan(body)
+    return any(_overlap(rows[known], column[known]) >= COINCIDES for column in others.T)
+
+
+def _overlap(rows: np.ndarray, column: np.ndarray) -> float:
+    """The best Dice overlap of these rows with one value of another column, or with one end of it."""
+    known = ~np.isnan(column)
+    _, level = np.unique(column[known], return_inverse=True)
+    hits, sizes = np.bincount(level, rows[known]), np.bincount(level)
+    cuts = [(hits, sizes), (hits.cumsum(), sizes.cumsum()), (hits[::-1].cumsum(), sizes[::-1].cumsum())]
+    return max((2 * shared / (size + rows.sum())).max(initial=0) for shared, size in cuts)
+
+
+def _shares_gaps(filled: np.ndarray, column: np.ndarray, value: float) -> bool:
+    """Whether the column holds `value`, as its extreme, in the rows where it is another column's fill."""
+    holds = column == value
+    extreme = min(np.mean(column < value), np.mean(column > value)) <= APART / 2
+    chance = holds.mean() ** (COINCIDES * filled.sum())
+    return bool(
+        extreme
+        and holds[filled].mean() >= COINCIDES
+        and chance < 1e-4
+        and (value != 0 or holds.mean() < 2 * ZEROS)
+    )

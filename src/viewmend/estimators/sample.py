@@ -1,0 +1,46 @@
+"""The samples that a fit learns from."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from viewmend.data.matrix import missing_rows
+from viewmend.data.streaming import check_finite
+from viewmend.data.views import Views
+from viewmend.detect.cells.checker import CellChecker
+from viewmend.detect.cells.screened import without_bad_cells
+from viewmend.errors import InputError
+from viewmend.mend.overlap import warn_if_unlinked
+from viewmend.prepare.sampling import bounded_sample
+
+
+class Sample(NamedTuple):
+    """Some samples' positions, their views in memory with bad cells blanked, and what found those cells."""
+
+    rows: np.ndarray
+    views: Views
+    cells: CellChecker
+
+
+def read_rows(views: Views, rows: np.ndarray) -> Views:
+    """These samples in memory, checked for infinities."""
+    sample = views[slice(None) if len(rows) == len(views) else rows]
+    check_finite(views, sample.matrices, rows)
+    return sample
+
+
+def draw_sample(views: Views, size: int, types: list[dict[int, str]], seed: int) -> Sample:
+    """At most `size` samples, each of which has a view."""
+    rows = np.arange(len(views)) if len(views) <= size else np.asarray(bounded_sample(views, size, seed))
+    sample = read_rows(views, rows)
+    cells = CellChecker.fit(sample.matrices, types, views.encoded, seed)
+    sample = sample.with_matrices(without_bad_cells(sample.matrices, cells.find(sample.matrices)))
+    present = ~np.column_stack([missing_rows(matrix) for matrix in sample.matrices])
+    for name, there in zip(views.names, present.T, strict=True):
+        if not there.any():
+            raise InputError(
+                f"View {name!r} is missing for all {len(rows):,} samples to fit on. Leave it out."
+            )
+    warn_if_unlinked(present, views.names)
+    seen = np.flatnonzero(present.any(axis=1))
+    return Sample(rows[seen], sample if len(seen) == len(rows) else sample[seen], cells)

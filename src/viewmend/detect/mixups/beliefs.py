@@ -32,7 +32,7 @@ def directed(pairs: Tensor) -> Tensor:
     return torch.cat([pairs, pairs.flip(1)]).T
 
 
-def propagate(ratios: Tensor, pairs: Tensor, look: Tensor, heard: Tensor, shares: Tensor) -> Beliefs:
+def propagate(ratios: Tensor, pairs: Tensor, look: Tensor, heard: Tensor, shares: Tensor, alike: Tensor) -> Beliefs:
     """A row's witness counts as far as it is sound itself, going by its look and by its other ties.
 
     Args:
@@ -41,6 +41,7 @@ def propagate(ratios: Tensor, pairs: Tensor, look: Tensor, heard: Tensor, shares
         look: (n, V) the probability that the row is no garbage.
         heard: (n, V) True where a row can be compared with others.
         shares: (V,) each view's share of misplaced rows.
+        alike: (V,) the correlation between what a view's witnesses say.
     """
     judged, witness = directed(pairs)
     to_view = torch.eye(look.shape[1], device=look.device)[judged]
@@ -49,7 +50,7 @@ def propagate(ratios: Tensor, pairs: Tensor, look: Tensor, heard: Tensor, shares
     evidence, messages = torch.zeros_like(prior), torch.zeros_like(ratios)
     for _ in range(_PASSES if len(pairs) > 1 else 1):
         odds = (prior + evidence).masked_fill(~heard, -torch.inf)[:, witness] - messages.roll(len(pairs), 1)
-        messages = testimony(ratios, odds) * redundancy(odds.sigmoid() @ to_view)[:, judged]
+        messages = testimony(ratios, odds) * redundancy(odds.sigmoid() @ to_view, alike)[:, judged]
         evidence = messages @ to_view
     belief = prior + evidence
     misplaced = (-belief).sigmoid() * look * shares / (1 - look * (1 - shares))
@@ -61,9 +62,9 @@ def testimony(ratio: Tensor, odds: Tensor) -> Tensor:
     return (odds.sigmoid() * ratio.clamp_max(_LARGEST_LOG).exp() + (-odds).sigmoid()).log()
 
 
-def redundancy(witnesses: Tensor) -> Tensor:
-    """What one of so many witnesses counts: they are alike, and say less together than their sum."""
-    return witnesses.clamp_min(1).rsqrt()
+def redundancy(witnesses: Tensor, alike: Tensor) -> Tensor:
+    """What one of so many witnesses counts, given the correlation between them: one over the design effect."""
+    return 1 / (1 + (witnesses - 1).clamp_min(0) * alike)
 
 
 def rivals(misplaced: Tensor, pairs: Tensor) -> Tensor:

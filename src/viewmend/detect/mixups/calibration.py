@@ -17,7 +17,7 @@ _SHARES = np.linspace(0, 1, 41)[:, None, None]  # of the samples in the tail
 _SLOPES = np.geomspace(0.1, 200, 40)[:, None]
 
 
-@stored("calibration", 1, "slopes intercept knots tail share")
+@stored("calibration", 1, "slopes intercept knots tail share power")
 @dataclass
 class Calibration:
     """The log likelihood ratio is linear in the statistics, but never under what the sound tail allows.
@@ -26,6 +26,7 @@ class Calibration:
         slopes, intercept: The linear score.
         knots, tail: At rising scores, the least log ratio.
         share: The smallest share of mismatched pairs that the data demands.
+        power: The share of shuffled pairs that fit worse than nine in ten of the sound pairs.
     """
 
     slopes: list[float]
@@ -33,6 +34,7 @@ class Calibration:
     knots: Tensor
     tail: Tensor
     share: float
+    power: float
 
     @classmethod
     def fit(cls, matched: Tensor, weight: Tensor, shuffled: Tensor) -> Self:
@@ -44,9 +46,16 @@ class Calibration:
         low, high = (np.searchsorted(null, scores, side) for side in ("left", "right"))
         quantiles = (low + np.random.default_rng(0).random(len(low)) * (high - low)) / len(null)
         share, middles, density = smallest_share(quantiles, weights)
-        tail = np.log(density / (1 - share) + settings.NATURAL)
+        order = quantiles.argsort()
+        sound = (np.cumsum(weights[order]) / weights.sum() - share * quantiles[order]) / (1 - share)
+        power = float(quantiles[order[np.argmax(sound >= 0.1)]])
+        claimed = share * min(power / settings.LOOSE, 1) ** settings.RAMP
+        tail = np.log((density + share - claimed) / (1 - claimed) + settings.NATURAL)
         knots = np.quantile(null, middles)
-        return cls(slopes.tolist(), intercept, matched.new_tensor(knots), matched.new_tensor(tail), share)
+        knots[-1] = max(knots[-1], np.median(scores[(quantiles >= middles[-1]-middles[0])&(quantiles <= middles[-1]+middles[0]+1e-9)].tolist() or [-np.inf]))
+        tail[-1] = max(tail[-1], knots[-1])
+        knots = matched.new_tensor(knots)
+        return cls(slopes.tolist(), intercept, knots, matched.new_tensor(tail), claimed, power)
 
     def __call__(self, statistics: list[Tensor]) -> Tensor:
         """The log likelihood ratio, in the statistics' shape."""
@@ -54,7 +63,8 @@ class Calibration:
         right = torch.searchsorted(self.knots, score).clamp_(1, len(self.knots) - 1)
         left = right - 1
         between = (score - self.knots[left]) / (self.knots[right] - self.knots[left]).clamp_min(1e-6)
-        return torch.maximum(score, self.tail[left].lerp(self.tail[right], between.clamp_(0, 1)))
+        tail = self.tail[left].lerp(self.tail[right], between.clamp_(0, 1))
+        return torch.where(score > self.knots[-1], torch.maximum(score, tail), tail)
 
     def score(self, statistics: list[Tensor]) -> Tensor:
         """The linear part alone, which is cheaper and ranks rows alike."""
@@ -102,13 +112,21 @@ def smallest_share(quantiles: np.ndarray, weights: np.ndarray) -> tuple[float, n
     order, total = quantiles.argsort(), weights.sum()
     even = 2 * weights[quantiles < 0.5].sum() / total
     sound = np.cumsum(weights[order]) / total - even * quantiles[order]
-    enough = np.flatnonzero((sound >= settings.TAIL) & (quantiles[order] > 0.5))
+    enough = np.flatnonzero((sound >= max(settings.TAIL, min(settings.TAIL_SAMPLES / total, 0.5))) & (quantiles[order] > 0.5))
     end = quantiles[order[enough[0]]] if len(enough) else 1.0
     counts, edges = np.histogram(quantiles, _BINS, (0, end), weights=weights)
     rising = np.diff((edges / end) ** (1 + _SLOPES))
     rising = (1 - _SHARES) * rising / rising.sum(1, keepdims=True)
-    fit = np.log(_SHARES / _BINS + rising + 1e-300) @ counts
-    least = np.argmax(fit.max(1) >= fit.max() - settings.SHARE_Z**2 / 2)
-    mass = counts.sum() / total / end
-    density = mass * _BINS * rising[least, fit[least].argmax()]
-    return min(float(mass * _SHARES.flat[least]), 1 - settings.TAIL), (edges[1:] + edges[:-1]) / 2, density
+    # The lowest bin is left out: rows that fit worse than strangers do are outliers, and say nothing of the share.
+    chances = (_SHARES / _BINS + rising)[..., 1:]
+    fit = np.log(chances / chances.sum(2, keepdims=True) + 1e-300) @ counts[1:]
+    mass = counts[1:].sum() / chances.sum(2, keepdims=True) / total / end
+    shares = (mass * _SHARES)[..., 0]
+    if settings.SHARE_Z:
+        least = np.argmax(fit.max(1) >= fit.max() - settings.SHARE_Z**2 / 2)
+        post = np.zeros_like(fit);post[least, fit[least].argmax()] = 1
+    else:
+        post = np.exp(fit - fit.max() - shares*settings.PR) / (shares + settings.LEAST_SHARE)
+        post /= post.sum()
+    density = np.tensordot(post, mass * _BINS * rising)
+    return min(float((post * shares).sum()), 1 - settings.TAIL), (edges[1:] + edges[:-1]) / 2, density

@@ -1,6 +1,6 @@
 """Compare two views directly where they have the same columns: genes, words or one embedding space."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -38,9 +38,26 @@ class StandardColumns:
         return cls(positions, unit, mean, torch.where(spread > 1e-6, 1 / spread, 0))
 
     def __call__(self, rows: Matrix) -> Tensor:
-        """Rows of unit length, so that the product of two is their correlation. A missing cell counts 0."""
+        """A missing cell counts 0."""
         values = (_read(rows, self.positions, self.unit.device) / self.unit).asinh_()
-        return normalize(values.sub_(self.mean).mul_(self.scale).nan_to_num_(0, 0, 0))
+        return values.sub_(self.mean).mul_(self.scale).nan_to_num_(0, 0, 0)
+
+
+def weigh_columns(sides: list[StandardColumns], matrices: list[Matrix], weight: Tensor) -> tuple[list[StandardColumns], list[Tensor]]:
+    """Weigh each shared column by its correlation between the two views; also the rows, weighed out of fold."""
+    values = [side(matrix) for side, matrix in zip(sides, matrices, strict=True)]
+    products = values[0] * values[1]
+    folds = torch.arange(len(weight), device=weight.device) % settings.FOLDS
+    taught = weight * (folds != torch.arange(settings.FOLDS + 1, device=weight.device)[:, None])
+    count = taught.sum(1, keepdim=True)
+    rho = taught @ products / count
+    # A column's correlation is drawn toward the mean of all as far as it is uncertain (empirical Bayes).
+    noise = (taught @ products.square() / count - rho.square()).clamp_min(1) / count
+    mean = rho.mean(1, keepdim=True)
+    spread = ((rho - mean).square() - noise).mean(1, keepdim=True).clamp_min(0)
+    rho = (mean + (rho - mean) * spread / (spread + noise)).clamp(0, settings.HIGHEST_CORRELATION)
+    roots = (rho / (1 - rho.square())).sqrt()
+    return [replace(side, scale=side.scale * roots[-1]) for side in sides], [rows * roots[folds] for rows in values]
 
 
 def _read(rows: Matrix, positions: np.ndarray, device: torch.device) -> Tensor:
@@ -72,7 +89,7 @@ def shared_columns(
     if (positions := same_columns(trial[0], trial[1], *names)) is None:
         return []
     a, b = (StandardColumns.fit(side, at, device)(side) for side, at in zip(trial, positions, strict=True))
-    correlations = a @ b.T
+    correlations = normalize(a) @ normalize(b).T
     excess = correlations.diagonal().mean() - correlations.mean()
     if excess * len(a) ** 0.5 <= settings.TIE_Z * correlations.std():
         return []

@@ -22,7 +22,7 @@ _SHARE_STEPS = 8
 SAME_KEY = 2e-5  # well over float32's rounding, well under the distance between two samples
 
 
-@stored("conflicts", 2, "kernels ties shares probe keys held_out")
+@stored("conflicts", 2, "kernels ties shares alike probe keys held_out")
 @dataclass
 class Conflicts:
     """Compares each sample's rows with each other, against rows put together at random.
@@ -33,6 +33,7 @@ class Conflicts:
     Attributes:
         kernels: Each view's kernel features; None for a view with too few rows.
         shares: (V,) each view's share of misplaced rows.
+        alike: (V,) the correlation between what a view's ties say of sound samples.
         probe: (V, d, 3) projects a sample's features to a key.
         keys, held_out: (m, 3) the learned samples' keys, and (m, T) their log ratios under each tie.
     """
@@ -40,6 +41,7 @@ class Conflicts:
     kernels: list[KernelFeatures | None]
     ties: list[Tie]
     shares: Tensor
+    alike: Tensor
     probe: Tensor
     keys: np.ndarray = field(repr=False)
     held_out: Tensor = field(repr=False)
@@ -87,14 +89,15 @@ class Conflicts:
                 return None
             ties, ratios = map(list, zip(*filter(None, fits), strict=True))
             held_out = torch.stack(ratios, 1)
-            shares = _shares(ties, held_out, look, heard)
-            return cls(kernels, ties, shares, probe, keys[rows], held_out)
+            shares, alike = _shares(ties, held_out, look, heard)
+            return cls(kernels, ties, shares, alike, probe, keys[rows], held_out)
 
         first = learn(look)
-        if first is None or not any(tie.calibration.share for tie in first.ties):
+        if settings.ROUNDS==1 or first is None or not any(tie.calibration.share for tie in first.ties):
             return first
-        beliefs = propagate(first.held_out, first.pairs, look, heard, first.shares)
-        return learn(verdict(beliefs, first.pairs)[0] * heard) or first
+        beliefs = propagate(first.held_out, first.pairs, look, heard, first.shares, first.alike)
+        clean = verdict(beliefs, first.pairs)[0]
+        return learn(look * (clean > 1 - settings.CLEAR) if settings.ROUNDS==2 else clean*heard) or first
 
     @cached_property
     def pairs(self) -> Tensor:
@@ -126,7 +129,7 @@ class Conflicts:
             raw = [matrix[rows] if view in direct else matrix for view, matrix in enumerate(matrices)]
             found = [tie.calibration(tie.statistics(*tie.sides(expanded, raw))) for tie in self.ties]
             ratios[rows] = torch.stack(found, 1)
-        return propagate(ratios, self.pairs, look, features.any(2).T, self.shares)
+        return propagate(ratios, self.pairs, look, features.any(2).T, self.shares, self.alike)
 
     def expand(self, features: Tensor) -> list[Tensor]:
         """Each view's kernel features."""
@@ -151,14 +154,26 @@ def _learned_samples(keys: np.ndarray, trusted: np.ndarray) -> np.ndarray:
     return order[np.argsort(-trusted[order].sum(1), kind="stable")[: settings.LEARNED_SAMPLES]]
 
 
-def _shares(ties: list[Tie], ratios: Tensor, look: Tensor, heard: Tensor) -> Tensor:
+def _shares(ties: list[Tie], ratios: Tensor, look: Tensor, heard: Tensor) -> tuple[Tensor, Tensor]:
     """(V,) each view's share of misplaced rows, by EM, within the most that any of its ties demands."""
     pairs, most = _pairs(ties, look.device), look.new_zeros(look.shape[1])
     for tie in ties:
         most[tie.views] = most[tie.views].clamp_min(tie.calibration.share)
     shares = (most / 2).clamp_min(settings.LEAST_SHARE)
+    alike = _alike(ratios, pairs, propagate(ratios, pairs, look, heard, shares, torch.ones_like(most)).sound)
     for _ in range(_SHARE_STEPS if len(ties) > 1 and most.any() else 0):
-        beliefs = propagate(ratios, pairs, look, heard, shares)
+        beliefs = propagate(ratios, pairs, look, heard, shares, alike)
         found = beliefs.misplaced.sum(0) / (beliefs.misplaced + beliefs.sound).sum(0)
         shares = torch.minimum(found, most).clamp_min(settings.LEAST_SHARE)
-    return shares
+    return shares, alike
+
+
+def _alike(ratios: Tensor, pairs: Tensor, sound: Tensor) -> Tensor:
+    """(V,) the mean correlation between each view's ties' (n, T) log ratios, over sound pairs of rows."""
+    weight = sound[:, pairs].prod(2)
+    centred = (ratios - (weight * ratios).sum(0) / weight.sum(0)) * weight
+    squares = centred.square().T @ weight.square()
+    correlations = (centred.T @ centred / (squares * squares.T + 1e-9).sqrt()).fill_diagonal_(0)
+    member = torch.eye(sound.shape[1], device=sound.device)[pairs].sum(1)
+    count = member.sum(0)
+    return (((correlations @ member) * member).sum(0) / (count * (count - 1)).clamp_min(1)).clamp(0, 1)

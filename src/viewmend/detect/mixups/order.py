@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from viewmend.data.matrix import Matrix
 from viewmend.detect.mixups import settings
@@ -76,7 +77,7 @@ def sorted_differently(matrices: list[Matrix], names: list[Names], device: torch
     left, right = (
         StandardColumns.fit(m[trial], at, device) for m, at in zip(matrices, positions, strict=True)
     )
-    a, b = left(matrices[0][trial]), right(matrices[1])
+    a, b = normalize(left(matrices[0][trial])), normalize(right(matrices[1]))
     there = a.any(1)
     if min(there.sum(), b.any(1).sum()) < settings.FEWEST_PAIRS:
         return False

@@ -89,7 +89,7 @@ class _Search:
             side, tie = divmod(edge, len(sides))
             odds = beliefs.witnesses[:, edge]
             self.witnesses.append(_Witness(conflicts.ties[tie], sides[tie][side], sides[tie][1 - side], odds))
-        self.worth = redundancy(torch.stack([witness.odds.sigmoid() for witness in self.witnesses]).sum(0))
+        self.worth = redundancy(torch.stack([witness.odds.sigmoid() for witness in self.witnesses]).sum(0), conflicts.alike[view])
 
     def candidates(self) -> Candidates:
         samples, view = self.samples, self.view
@@ -113,7 +113,7 @@ class _Search:
             owners=by,
             fit=fits.double().exp().cpu().numpy(),
             fit_back=back.double().exp().cpu().numpy(),
-            adjacent=np.abs(samples.positions[by] - samples.positions[at, None]) == 1,
+            adjacent=(np.abs(samples.positions[by] - samples.positions[at, None]) == 1) / self._likeness(usable),
             copied=(by == twin[:, None]) * unique,
             odds=odds.exp().cpu().numpy(),
             vacant=vacant.double().cpu().numpy(),
@@ -136,6 +136,16 @@ class _Search:
                 ratio = tie.calibration(tie.statistics(judged.take(row), other.take(owner)))
                 total[:, column] += testimony(ratio, odds[owner])
         return total * self.worth[owners]
+
+    def _likeness(self, usable: Tensor) -> float:
+        """How many times better than distant samples a sound row fits its neighbour, as in a time series."""
+        follows = torch.as_tensor(np.diff(self.samples.positions) == 1, device=usable.device)
+        rows = torch.nonzero(follows & (usable & (self.beliefs.sound[:, self.view] > 0.5))[1:]) + 1
+        if not len(rows):
+            return 1.0
+        fits = self._fit(rows.expand(-1, 2), torch.cat([rows - 1, rows.roll(len(rows) // 2)], 1))
+        near, far = fits.quantile(settings.CLEAR, 0).clamp_min(0).tolist()
+        return float(np.exp(max(near - far, 0)))
 
     def _twins(self, rows: np.ndarray, usable: np.ndarray) -> tuple[np.ndarray, float]:
         """For each row, the one other that equals it, or itself; and the share of rows that have no equal."""

@@ -103,7 +103,7 @@ class Search:
             ]
         power = np.zeros(len(used))
         for tie in self.inner.conflicts.ties if self.inner.conflicts else []:
-            power[tie.views] = np.maximum(power[tie.views], tie.power)
+            power[tie.views] = np.maximum(power[tie.views], tie.calibration.power)
         most = conflicted[used] > len(self.views) / 2
         if pair := self._sorted_differently(np.flatnonzero((power == 0) | most)):
             return [

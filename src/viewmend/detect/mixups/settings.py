@@ -8,15 +8,19 @@ CENTRES = 64  # kernel features a view, each the nearness to a small cluster of 
 KERNEL_DECAY = 2.0  # a kernel feature falls to exp(-2) at the mean squared distance from the centres
 RIDGE = 1.5  # on features of total variance 1, over the number of samples
 VARIATES = 32  # canonical variates a pair of views
-HIGHEST_CORRELATION = 0.98  # so that one column copied between two views cannot outvote all the others
+HIGHEST_CORRELATION = 0.95  # so that one column copied between two views cannot outvote all the others
 PARTNERS = 3  # views that each view is compared with, so that the cost grows linearly with the views
 SHARED_COLUMNS = (8, 2048)  # the fewest worth comparing directly, and the most that are
 
 # How it is judged
 SHUFFLED = 4096  # pairs of rows put together at random: the null
 TIE_Z = 4.0  # standard errors by which a sample's rows must outscore shuffled ones, or the views are not tied
-SHARE_Z = 1.64  # the share of misplaced rows is the lower end of a one-sided 95% interval
+SHARE_Z = 0  # the share of misplaced rows is the lower end of a one-sided 95% interval
 TAIL = 0.1  # the worst-fitting share of the sound samples, to which the tail's shape is fitted
+TAIL_SAMPLES = 50  # but no fewer than these, up to half of all
+ROUNDS=2
+RAMP=2
+PR=10
 LEAST_SHARE = 0.005  # of misplaced rows in any view, so that a model of clean data still sees a new mix-up
 NATURAL = 0.001  # of sound samples, whose rows fit no better than strangers' all the same
 CLEAR = 0.9  # the probability at which a view is blamed for a conflict, or an owner named
@@ -26,7 +30,6 @@ GATHERED = 10_000  # the most doubted samples, which are matched with each other
 CANDIDATES = 8  # owners weighed for each row, beside its two neighbours
 SEARCHED_RATIO = 5.0  # a row is searched for unless its own sample makes it this much likelier sound
 NEIGHBOURS = 0.2  # the prior share of mix-ups between adjacent lines of a file
-NO_OWNER = 0.5  # the prior weight of an owner outside the candidates, where each story has a quarter
 
 # Whole files
 ORDER_SAMPLES = 1500  # evenly spaced, which are also compared with their neighbours' rows

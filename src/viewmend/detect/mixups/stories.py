@@ -18,7 +18,7 @@ class Candidates(NamedTuple):
         rows, owners: (m,) and (m, k) positions among the gathered samples.
         fit: (m, k) the likelihood ratio that the row belongs to the owner; 0 for a mere filler.
         fit_back: (m, k) the same for the owner's row and this sample, over that for the owner's own sample.
-        adjacent: (m, k) the two are on neighbouring lines.
+        adjacent: (m, k) where the two are on neighbouring lines, 1, or less if neighbours are alike anyway.
         copied: (m, k) where their two rows are equal, the share of rows that equal no other; else 0.
         odds: (n,) that a sample's row is misplaced, going by that sample alone.
         vacant: (n,) the probability that a sample lacks its own row.
@@ -44,25 +44,32 @@ def weigh_stories(found: Candidates) -> tuple[np.ndarray, ...]:
     are weighed in a few passes.
     """
     rows, owners = found.rows, found.owners
-    prior = (1 - settings.NEIGHBOURS) / found.total + settings.NEIGHBOURS / 2 * found.adjacent
-    claim = found.odds[rows, None] * found.fit / 4
-    duplicate = claim * (prior + found.copied)
-    odds, vacant, swap = found.odds.copy(), found.vacant.copy(), np.zeros_like(claim)
+    claim, anywhere = found.odds[rows, None] * found.fit, 1 / found.total
+    place = (1 - settings.NEIGHBOURS) * anywhere + settings.NEIGHBOURS / 2 * found.adjacent
+    odds, vacant, others = found.odds.copy(), found.vacant.copy(), found.odds[owners]
     line = np.full(len(odds), -1)
     line[rows] = np.arange(len(rows))
     returned = (owners[line[owners]] == rows[:, None, None]) & (line[owners] >= 0)[..., None]
-    unsure = found.odds[rows] * settings.NO_OWNER
-    others = odds[owners]
+    shares = np.full(len(STORIES) + 1, 1 / (len(STORIES) + 1))  # the last is that of rows with no owner here
+    claimed, vacant_share = np.zeros_like(claim), max(vacant.sum(), 1) / found.total
     for _ in range(_PASSES):
-        swap = claim * prior * found.fit_back / (1 + others)
-        move = claim * prior * vacant[owners] * found.total / max(found.vacant.sum(), 1)
-        unswapped = unsure + (move + duplicate).sum(1)
+        taken = np.bincount(owners.ravel(), claimed.ravel(), len(odds))
+        free = vacant[owners] * (1 - taken[owners] + claimed).clip(0, 1)
+        unclaimed = vacant @ (1 - taken).clip(0, 1) + (vacant[owners] * claimed).sum(1, keepdims=True)
+        swap = shares[SWAP] * claim * place * found.fit_back / (1 + others)
+        shift = shares[SHIFT] * claim * found.adjacent / 2 * vacant[owners] / vacant_share
+        move = shares[MOVE] * claim * free / np.maximum(unclaimed, 1)
+        duplicate = shares[DUPLICATE] * claim * (place + found.copied)
+        by_story, no_owner = np.stack([swap, shift, move, duplicate], 2), shares[-1] * found.odds[rows]
+        unswapped = no_owner + (shift + move + duplicate).sum(1)
         odds[rows] = unswapped + swap.sum(1)
         vacant[rows] = unswapped / (1 + odds[rows])
         # The owner's odds without its swap with this row, summed anew: the difference would lose all digits.
         rest = unswapped[line[owners]] + (swap[line[owners]] * ~returned).sum(2)
         others = np.where(line[owners] >= 0, rest, found.odds[owners])
-    by_story = np.stack([swap, move * found.adjacent, move * ~found.adjacent, duplicate], 2)
+        claimed = (shift + move) / (1 + odds[rows, None])
+        counts = 1 + (1 / (1 + odds[rows])) @ np.c_[by_story.sum(1), no_owner]
+        shares = counts / counts.sum()
     chances = by_story / (1 + odds[rows, None, None])
     # A sample has one row of its own, so rows that claim the same place share it.
     taken = np.bincount(owners.ravel(), chances[..., :DUPLICATE].sum(2).ravel(), len(odds))

@@ -6,13 +6,14 @@ from typing import NamedTuple, Self
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from viewmend.data.matrix import Matrix
 from viewmend.data.stored import stored
 from viewmend.detect.mixups import settings
 from viewmend.detect.mixups.calibration import Calibration
 from viewmend.detect.mixups.canonical import Canonical
-from viewmend.detect.mixups.columns import StandardColumns
+from viewmend.detect.mixups.columns import StandardColumns, weigh_columns
 
 _TRIAL_ROWS = 1024
 
@@ -27,7 +28,7 @@ class Side(NamedTuple):
         return Side(self.variates[rows], self.columns[rows])
 
 
-@stored("tie", 1, "views canonical columns calibration power")
+@stored("tie", 1, "views canonical columns calibration")
 @dataclass
 class Tie:
     """How well a row of one view and a row of another fit the same sample.
@@ -35,14 +36,12 @@ class Tie:
     Attributes:
         views: The two views' positions.
         columns: Each view's side of the columns that they share; empty if they share none.
-        power: The share of shuffled pairs that fit worse than 95% of the sound pairs.
     """
 
     views: list[int]
     canonical: Canonical
     columns: list[StandardColumns]
     calibration: Calibration
-    power: float
 
     @classmethod
     def fit(
@@ -64,7 +63,10 @@ class Tie:
         if sound.sum() < settings.FEWEST_PAIRS:
             return None
         canonical, *variates = Canonical.fit(features[0], features[1], sound)
-        a, b = (_side(variates[side], matrices[side], columns, side) for side in (0, 1))
+        shared = [side[:, :0] for side in variates]
+        if columns:
+            columns, shared = weigh_columns(columns, matrices, sound)
+        a, b = map(Side, variates, map(normalize, shared))
         first, second = _shuffle_within_folds(look)
         matched, shuffled = (
             _statistics(canonical, a, b),
@@ -77,8 +79,7 @@ class Tie:
         if not (torch.stack(excess[1:]) * look.sum().sqrt() > settings.TIE_Z).any():
             return None
         calibration = Calibration.fit(torch.stack(matched, 1), look, torch.stack(shuffled, 1))
-        ratio = calibration(matched)
-        return cls(views, canonical, columns, calibration, _power(calibration, ratio, look, shuffled)), ratio
+        return cls(views, canonical, columns, calibration), calibration(matched)
 
     def sides(self, features: list[Tensor], matrices: list[Matrix]) -> list[Side]:
         """From all views' kernel features and raw rows."""
@@ -93,7 +94,7 @@ class Tie:
 
 
 def _side(variates: Tensor, matrix: Matrix, columns: list[StandardColumns], side: int) -> Side:
-    return Side(variates, columns[side](matrix) if columns else variates[:, :0])
+    return Side(variates, normalize(columns[side](matrix)) if columns else variates[:, :0])
 
 
 def _statistics(canonical: Canonical, a: Side, b: Side, crossed: bool = False) -> list[Tensor]:
@@ -113,12 +114,6 @@ def _shuffle_within_folds(weight: Tensor) -> tuple[Tensor, Tensor]:
         pairs.append(rng.choice(rows, size, p=chances[rows] / chances[rows].sum()))
     first, second = torch.as_tensor(np.concatenate(pairs, 1), device=weight.device)
     return first[first != second], second[first != second]
-
-
-def _power(calibration: Calibration, ratio: Tensor, look: Tensor, shuffled: list[Tensor]) -> float:
-    sound = look * (ratio - torch.tensor(calibration.share).logit()).sigmoid()
-    bar = np.quantile(ratio.cpu().numpy(), 0.05, weights=sound.cpu().numpy(), method="inverted_cdf")
-    return float((calibration(shuffled) < float(bar)).float().mean())
 
 
 def choose_pairs(features: Tensor, look: Tensor) -> list[list[int]]:

@@ -32,7 +32,9 @@ def directed(pairs: Tensor) -> Tensor:
     return torch.cat([pairs, pairs.flip(1)]).T
 
 
-def propagate(ratios: Tensor, pairs: Tensor, look: Tensor, heard: Tensor, shares: Tensor, alike: Tensor) -> Beliefs:
+def propagate(
+    ratios: Tensor, pairs: Tensor, look: Tensor, heard: Tensor, shares: Tensor, alike: Tensor
+) -> Beliefs:
     """A row's witness counts as far as it is sound itself, going by its look and by its other ties.
 
     Args:

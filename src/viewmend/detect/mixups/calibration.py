@@ -11,22 +11,20 @@ from torch import Tensor
 
 from viewmend.data.stored import stored
 from viewmend.detect.mixups import settings
+from viewmend.detect.mixups.shares import fit_low_end
 
-_BINS = 24
-_SHARES = np.linspace(0, 1, 41)[:, None, None]  # of the samples in the tail
-_SLOPES = np.geomspace(0.1, 200, 40)[:, None]
+_SLOPE_SPREAD = 20  # a weak prior on the standardised slopes
 
 
 @stored("calibration", 1, "slopes intercept knots tail share power")
 @dataclass
 class Calibration:
-    """The log likelihood ratio is linear in the statistics, but never under what the sound tail allows.
+    """The log likelihood ratio is linear in the statistics; at the low end it follows the samples' own tail.
 
     Attributes:
         slopes, intercept: The linear score.
-        knots, tail: At rising scores, the least log ratio.
-        share: The smallest share of mismatched pairs that the data demands.
-        power: The share of shuffled pairs that fit worse than nine in ten of the sound pairs.
+        knots, tail: Rising scores at the low end, and the log ratio at each.
+        share, power: As in `LowEnd`.
     """
 
     slopes: list[float]
@@ -45,17 +43,14 @@ class Calibration:
         # Equal scores, as of categories, share their range of quantiles evenly.
         low, high = (np.searchsorted(null, scores, side) for side in ("left", "right"))
         quantiles = (low + np.random.default_rng(0).random(len(low)) * (high - low)) / len(null)
-        share, middles, density = smallest_share(quantiles, weights)
-        order = quantiles.argsort()
-        sound = (np.cumsum(weights[order]) / weights.sum() - share * quantiles[order]) / (1 - share)
-        power = float(quantiles[order[np.argmax(sound >= 0.1)]])
-        claimed = share * min(power / settings.LOOSE, 1) ** settings.RAMP
-        tail = np.log((density + share - claimed) / (1 - claimed) + settings.NATURAL)
-        knots = np.quantile(null, middles)
-        knots[-1] = max(knots[-1], np.median(scores[(quantiles >= middles[-1]-middles[0])&(quantiles <= middles[-1]+middles[0]+1e-9)].tolist() or [-np.inf]))
+        share, power, edges, density = fit_low_end(quantiles, weights)
+        knots = np.quantile(null, (edges[1:] + edges[:-1]) / 2)
+        tail = np.log(density / (1 - share) + settings.NATURAL)
+        # The last bin's samples may lie far beyond every shuffled pair. There the linear score takes over.
+        if (last := (quantiles > edges[-2]) & (quantiles <= edges[-1])).any():
+            knots[-1] = max(knots[-1], np.median(scores[last]))
         tail[-1] = max(tail[-1], knots[-1])
-        knots = matched.new_tensor(knots)
-        return cls(slopes.tolist(), intercept, knots, matched.new_tensor(tail), claimed, power)
+        return cls(slopes.tolist(), intercept, *map(matched.new_tensor, (knots, tail)), share, power)
 
     def __call__(self, statistics: list[Tensor]) -> Tensor:
         """The log likelihood ratio, in the statistics' shape."""
@@ -97,36 +92,3 @@ def _logistic(own: np.ndarray, weights: np.ndarray, null: np.ndarray) -> tuple[n
     found = minimize(loss, [2] * k + [1, -3], jac=True, bounds=bounds, method="L-BFGS-B", tol=1e-5).x
     slopes = found[:k] / spread
     return slopes, float(found[k] - centre @ slopes)
-
-
-_SLOPE_SPREAD = 20
-
-
-def smallest_share(quantiles: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-    """The share of mismatched pairs, and the sound pairs' density at some quantiles: (share, where, density).
-
-    `quantiles` place each sample's score among those of shuffled rows. Mismatched pairs spread evenly over
-    them, and sound pairs thin out exponentially toward 0. Of all such mixtures that fit the low end about as
-    well as the best one, this is the one with the fewest mismatched pairs.
-    """
-    order, total = quantiles.argsort(), weights.sum()
-    even = 2 * weights[quantiles < 0.5].sum() / total
-    sound = np.cumsum(weights[order]) / total - even * quantiles[order]
-    enough = np.flatnonzero((sound >= max(settings.TAIL, min(settings.TAIL_SAMPLES / total, 0.5))) & (quantiles[order] > 0.5))
-    end = quantiles[order[enough[0]]] if len(enough) else 1.0
-    counts, edges = np.histogram(quantiles, _BINS, (0, end), weights=weights)
-    rising = np.diff((edges / end) ** (1 + _SLOPES))
-    rising = (1 - _SHARES) * rising / rising.sum(1, keepdims=True)
-    # The lowest bin is left out: rows that fit worse than strangers do are outliers, and say nothing of the share.
-    chances = (_SHARES / _BINS + rising)[..., 1:]
-    fit = np.log(chances / chances.sum(2, keepdims=True) + 1e-300) @ counts[1:]
-    mass = counts[1:].sum() / chances.sum(2, keepdims=True) / total / end
-    shares = (mass * _SHARES)[..., 0]
-    if settings.SHARE_Z:
-        least = np.argmax(fit.max(1) >= fit.max() - settings.SHARE_Z**2 / 2)
-        post = np.zeros_like(fit);post[least, fit[least].argmax()] = 1
-    else:
-        post = np.exp(fit - fit.max() - shares*settings.PR) / (shares + settings.LEAST_SHARE)
-        post /= post.sum()
-    density = np.tensordot(post, mass * _BINS * rising)
-    return min(float((post * shares).sum()), 1 - settings.TAIL), (edges[1:] + edges[:-1]) / 2, density

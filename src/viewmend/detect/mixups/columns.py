@@ -43,7 +43,9 @@ class StandardColumns:
         return values.sub_(self.mean).mul_(self.scale).nan_to_num_(0, 0, 0)
 
 
-def weigh_columns(sides: list[StandardColumns], matrices: list[Matrix], weight: Tensor) -> tuple[list[StandardColumns], list[Tensor]]:
+def weigh_columns(
+    sides: list[StandardColumns], matrices: list[Matrix], weight: Tensor
+) -> tuple[list[StandardColumns], list[Tensor]]:
     """Weigh each shared column by its correlation between the two views; also the rows, weighed out of fold."""
     values = [side(matrix) for side, matrix in zip(sides, matrices, strict=True)]
     products = values[0] * values[1]
@@ -57,7 +59,9 @@ def weigh_columns(sides: list[StandardColumns], matrices: list[Matrix], weight: 
     spread = ((rho - mean).square() - noise).mean(1, keepdim=True).clamp_min(0)
     rho = (mean + (rho - mean) * spread / (spread + noise)).clamp(0, settings.HIGHEST_CORRELATION)
     roots = (rho / (1 - rho.square())).sqrt()
-    return [replace(side, scale=side.scale * roots[-1]) for side in sides], [rows * roots[folds] for rows in values]
+    return [replace(side, scale=side.scale * roots[-1]) for side in sides], [
+        rows * roots[folds] for rows in values
+    ]
 
 
 def _read(rows: Matrix, positions: np.ndarray, device: torch.device) -> Tensor:

@@ -93,11 +93,17 @@ class Conflicts:
             return cls(kernels, ties, shares, alike, probe, keys[rows], held_out)
 
         first = learn(look)
-        if settings.ROUNDS==1 or first is None or not any(tie.calibration.share for tie in first.ties):
-            return first
+        if first is None:
+            return None
         beliefs = propagate(first.held_out, first.pairs, look, heard, first.shares, first.alike)
         clean = verdict(beliefs, first.pairs)[0]
-        return learn(look * (clean > 1 - settings.CLEAR) if settings.ROUNDS==2 else clean*heard) or first
+        # Only clear mix-ups are left out. Leaving out the doubtful too would confirm every doubt.
+        misplaced = (clean < 1 - settings.CLEAR) & (look >= 0.5)
+        return (
+            (learn(look * ~misplaced) or first)
+            if misplaced.sum(0).max() > settings.LEAST_SHARE * len(look)
+            else first
+        )
 
     @cached_property
     def pairs(self) -> Tensor:
@@ -161,7 +167,7 @@ def _shares(ties: list[Tie], ratios: Tensor, look: Tensor, heard: Tensor) -> tup
         most[tie.views] = most[tie.views].clamp_min(tie.calibration.share)
     shares = (most / 2).clamp_min(settings.LEAST_SHARE)
     alike = _alike(ratios, pairs, propagate(ratios, pairs, look, heard, shares, torch.ones_like(most)).sound)
-    for _ in range(_SHARE_STEPS if len(ties) > 1 and most.any() else 0):
+    for _ in range(_SHARE_STEPS if len(ties) > 1 else 0):
         beliefs = propagate(ratios, pairs, look, heard, shares, alike)
         found = beliefs.misplaced.sum(0) / (beliefs.misplaced + beliefs.sound).sum(0)
         shares = torch.minimum(found, most).clamp_min(settings.LEAST_SHARE)

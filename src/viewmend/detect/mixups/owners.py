@@ -89,7 +89,9 @@ class _Search:
             side, tie = divmod(edge, len(sides))
             odds = beliefs.witnesses[:, edge]
             self.witnesses.append(_Witness(conflicts.ties[tie], sides[tie][side], sides[tie][1 - side], odds))
-        self.worth = redundancy(torch.stack([witness.odds.sigmoid() for witness in self.witnesses]).sum(0), conflicts.alike[view])
+        self.worth = redundancy(
+            torch.stack([witness.odds.sigmoid() for witness in self.witnesses]).sum(0), conflicts.alike[view]
+        )
 
     def candidates(self) -> Candidates:
         samples, view = self.samples, self.view
@@ -113,7 +115,8 @@ class _Search:
             owners=by,
             fit=fits.double().exp().cpu().numpy(),
             fit_back=back.double().exp().cpu().numpy(),
-            adjacent=(np.abs(samples.positions[by] - samples.positions[at, None]) == 1) / self._likeness(usable),
+            adjacent=(np.abs(samples.positions[by] - samples.positions[at, None]) == 1)
+            / self._likeness(usable),
             copied=(by == twin[:, None]) * unique,
             odds=odds.exp().cpu().numpy(),
             vacant=vacant.double().cpu().numpy(),

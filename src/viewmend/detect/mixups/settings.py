@@ -15,13 +15,11 @@ SHARED_COLUMNS = (8, 2048)  # the fewest worth comparing directly, and the most 
 # How it is judged
 SHUFFLED = 4096  # pairs of rows put together at random: the null
 TIE_Z = 4.0  # standard errors by which a sample's rows must outscore shuffled ones, or the views are not tied
-SHARE_Z = 0  # the share of misplaced rows is the lower end of a one-sided 95% interval
 TAIL = 0.1  # the worst-fitting share of the sound samples, to which the tail's shape is fitted
-TAIL_SAMPLES = 50  # but no fewer than these, up to half of all
-ROUNDS=2
-RAMP=2
-PR=10
+TAIL_SAMPLES = 50  # or this many if that is more, up to half of all: fewer do not show a shape
 LEAST_SHARE = 0.005  # of misplaced rows in any view, so that a model of clean data still sees a new mix-up
+LARGE_SHARE = 0.1  # the prior on the share falls by a factor of e for each such step
+LOOSE = 0.5  # two views are too loosely tied if fewer than this share of their mix-ups could be seen
 NATURAL = 0.001  # of sound samples, whose rows fit no better than strangers' all the same
 CLEAR = 0.9  # the probability at which a view is blamed for a conflict, or an owner named
 
@@ -35,4 +33,3 @@ NEIGHBOURS = 0.2  # the prior share of mix-ups between adjacent lines of a file
 ORDER_SAMPLES = 1500  # evenly spaced, which are also compared with their neighbours' rows
 STEP_Z = 5.0  # standard errors by which neighbours' rows must fit better, from some line on
 STANDS_OUT = 3.0  # times the usual gap between candidates, by which a row's best match must lead
-LOOSE = 0.5  # a view is too loosely tied if fewer than this share of its mix-ups could be seen

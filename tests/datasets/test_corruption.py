@@ -58,6 +58,35 @@ def test_scrambled_cells_are_real_but_swapped_rows_are_whole():
     assert (hit_rows("swap")[2][:, None] == view).all(axis=2).any(axis=1).all()
 
 
+def sources(kind, rate):
+    """For each row of the second view, the position that it came from; and the rows that were hit."""
+    noisy, mask = corrupt(VIEWS, rate, kind, "rest", random_state=0)
+    return (noisy.matrices[1][:, None] == VIEWS.matrices[1]).all(axis=2).argmax(axis=1), mask[:, 1]
+
+
+def test_swapped_rows_change_places_in_pairs():
+    source, hit = sources("swap", 0.2)
+    assert np.array_equal(source != np.arange(200), hit)
+    assert np.array_equal(source[source], np.arange(200))
+    source, hit = sources("swap", 0.105)
+    assert (hit.sum(), sorted(source)) == (21, list(range(200)))
+    assert (source[source] != np.arange(200)).sum() == 3
+
+
+def test_shifted_rows_move_down_one_place_in_runs():
+    source, hit = sources("shift", 0.2)
+    assert (hit.sum(), sorted(source)) == (40, list(range(200)))
+    continued = hit[1:] & hit[:-1]
+    assert continued.sum() >= 32
+    assert np.array_equal(source[1:][continued], np.flatnonzero(continued))
+
+
+def test_a_duplicate_leaves_its_original_in_place():
+    source, hit = sources("duplicate", 0.05)
+    assert np.array_equal(source != np.arange(200), hit)
+    assert np.mean(source[source[hit]] == source[hit]) > 0.8
+
+
 def test_gain_is_one_factor_a_row():
     _, before, after = hit_rows("gain")
     assert np.allclose(after / before, (after / before)[:, :1], rtol=1e-4)

@@ -13,6 +13,8 @@ from viewmend.data.views import Views
 from viewmend.datasets.faults import FAULTS
 from viewmend.errors import InputError
 
+_RUN = 5  # consecutive samples that a shift hits together
+
 
 def corrupt(
     views: Any,
@@ -27,7 +29,8 @@ def corrupt(
         views: A `Views`, or a list or dict of arrays, sparse matrices or DataFrames with the same rows.
             The copy is the same kind of container, in floating point. Rows that are missing stay so.
         rate: A share, from 0 to 1.
-        kind: One of `NOISE_KINDS`, or several, of which each hit row draws one.
+        kind: One of `NOISE_KINDS`, or several, of which each hit row draws one. With "shift" among them,
+            samples are hit in runs of five, and each run draws one.
         where: "any" hits `rate` of the samples, each in one view up to all but one. "rest" keeps the first
             view clean and hits `rate` of the rows of every other view, as AIRMVC assumes.
         random_state: A seed or a generator.
@@ -38,8 +41,11 @@ def corrupt(
     matrices = [_floating(part) for part in parts]
     rng = np.random.default_rng(random_state)
     present = np.column_stack([~missing_rows(matrix) for matrix in matrices])
-    mask = (_hit_any if where == "any" else _hit_rest)(present, rate, rng)
-    damaged = [_damage(m, mask[:, v], present[:, v], kinds, rng) for v, m in enumerate(matrices)]
+    length = _RUN if "shift" in kinds else 1
+    run = np.minimum(np.arange(len(present)) // length, max(len(present) // length - 1, 0))
+    whole = np.logical_and.reduceat(present, np.unique(run) * length)
+    mask = (_hit_any if where == "any" else _hit_rest)(whole, rate, rng)[run]
+    damaged = [_damage(m, mask[:, v], present[:, v], run, kinds, rng) for v, m in enumerate(matrices)]
     if isinstance(views, Views):
         return views.with_matrices(damaged), mask
     damaged = [
@@ -101,12 +107,15 @@ def _hit_rest(present: np.ndarray, rate: float, rng: Generator) -> np.ndarray:
     return mask
 
 
-def _damage(view: Matrix, hit: np.ndarray, present: np.ndarray, kinds: list[str], rng: Generator) -> Matrix:
+def _damage(
+    view: Matrix, hit: np.ndarray, present: np.ndarray, run: np.ndarray, kinds: list[str], rng: Generator
+) -> Matrix:
     if not hit.any():
         return view.copy()
     rows = np.flatnonzero(hit)
     source, in_source = (view, rows) if present.all() else (view[present], np.flatnonzero(hit[present]))
-    drawn = rng.integers(len(kinds), size=len(rows))
+    runs, in_run = np.unique(run[rows], return_inverse=True)
+    drawn = rng.integers(len(kinds), size=len(runs))[in_run]
     values = np.empty((len(rows), view.shape[1]), view.dtype)
     for index in np.unique(drawn):
         values[drawn == index] = FAULTS[kinds[index]](source, in_source[drawn == index], rng)

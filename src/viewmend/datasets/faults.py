@@ -57,7 +57,27 @@ def stuck(view: Matrix, hit: np.ndarray, rng: Generator) -> np.ndarray:
 
 
 def swap(view: Matrix, hit: np.ndarray, rng: Generator) -> np.ndarray:
-    """Each row is replaced by that of some other sample."""
+    """The hit rows change places in pairs. Of an odd number, three go round; a lone row is a duplicate."""
+    if len(hit) == 1:
+        return duplicate(view, hit, rng)
+    order = rng.permutation(len(hit))
+    return _rotated(view, hit, np.split(order, range(2, len(hit) - 1, 2)))
+
+
+def shift(view: Matrix, hit: np.ndarray, rng: Generator) -> np.ndarray:
+    """In each run of hit rows, every row moves down one place, and the last comes first."""
+    return _rotated(view, hit, np.split(np.arange(len(hit)), np.flatnonzero(np.diff(hit) > 1) + 1))
+
+
+def _rotated(view: Matrix, hit: np.ndarray, cycles: list[np.ndarray]) -> np.ndarray:
+    source = hit.copy()
+    for cycle in cycles:
+        source[cycle] = hit[np.roll(cycle, 1)]
+    return _rows(view, source)
+
+
+def duplicate(view: Matrix, hit: np.ndarray, rng: Generator) -> np.ndarray:
+    """Each row is replaced by a copy of some other sample's."""
     others = rng.integers(view.shape[0] - 1, size=len(hit))
     return _rows(view, others + (others >= hit))
 
@@ -108,6 +128,9 @@ def spikes(view: Matrix, hit: np.ndarray, rng: Generator) -> np.ndarray:
 
 FAULTS: dict[str, Callable[[Matrix, np.ndarray, Generator], np.ndarray]] = {
     fault.__name__: fault
-    for fault in (uniform, gaussian, scramble, stuck, swap, missing, saturation, gain, burst, dead, spikes)
+    for fault in (
+        *(uniform, gaussian, scramble, stuck, swap, shift, duplicate),
+        *(missing, saturation, gain, burst, dead, spikes),
+    )
 }
 NOISE_KINDS = tuple(FAULTS)

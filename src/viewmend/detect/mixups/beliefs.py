@@ -65,7 +65,7 @@ def testimony(ratio: Tensor, odds: Tensor) -> Tensor:
 
 
 def redundancy(witnesses: Tensor, alike: Tensor) -> Tensor:
-    """What one of so many witnesses counts, given the correlation between them: one over the design effect."""
+    """What one of so many witnesses counts, given their correlation: one over the design effect."""
     return 1 / (1 + (witnesses - 1).clamp_min(0) * alike)
 
 

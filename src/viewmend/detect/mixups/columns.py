@@ -46,7 +46,7 @@ class StandardColumns:
 def weigh_columns(
     sides: list[StandardColumns], matrices: list[Matrix], weight: Tensor
 ) -> tuple[list[StandardColumns], list[Tensor]]:
-    """Weigh each shared column by its correlation between the two views; also the rows, weighed out of fold."""
+    """Weigh each column by its correlation between the two views. Also the rows, weighed out of fold."""
     values = [side(matrix) for side, matrix in zip(sides, matrices, strict=True)]
     products = values[0] * values[1]
     folds = torch.arange(len(weight), device=weight.device) % settings.FOLDS

@@ -6,6 +6,7 @@ from sklearn.base import BaseEstimator
 
 from viewmend import Views
 from viewmend.data.assessment import Assessment
+from viewmend.data.layout import arrange_first
 from viewmend.estimators.markers import find_markers
 from viewmend.report import summarize
 
@@ -15,6 +16,8 @@ class KnownFit(BaseEstimator):
 
     Column 0 of each view holds the row's position, which is how `assess` knows a sample.
     """
+
+    column_types = support_ = None
 
     def __init__(self, n=300, k=3, names=("rna", "protein", "image")):
         self.n, self.k, self.names = n, k, names
@@ -35,7 +38,12 @@ class KnownFit(BaseEstimator):
         self.view_weights_ = np.array([0.5, 0.3, 0.2])
         self.k_scores_ = {other: 1 / (1 + abs(other - k - 0.1)) for other in range(max(2, k - 8), k + 9)}
         self.history_ = {"train/contrast": (1 + 4 * 0.99 ** np.arange(500)).tolist()}
+        self.levels_, self.cell_issues = self.labels_[:, None], []
+        self.layout_ = arrange_first(self.views())[1]
         return self
+
+    def _arrange(self, views):
+        return arrange_first(views)[0]
 
     def views(self):
         rows = np.arange(self.n)
@@ -66,8 +74,14 @@ class KnownFit(BaseEstimator):
             "cluster": self.labels_[rows],
             "view_cluster": (self.labels_[rows] + 1) % self.k,
             "detail": "The row does not look like the other rows of this view.",
+            "belongs_to": None,
         }
         return pd.DataFrame(issues).sort_values("clean_proba", kind="stable")
+
+    def find_cell_issues(self, views, threshold):
+        return pd.DataFrame(
+            self.cell_issues, columns=["sample", "view", "column", "issue", "clean_proba", "detail"]
+        )
 
     def summary(self, views=None):
         views = self.views() if views is None else views

@@ -33,6 +33,7 @@ def test_no_arguments_show_the_commands(run):
 def test_every_option_of_read_is_offered(run, command):
     words = run(command, "--help").out.split()
     keywords = list(inspect.signature(viewmend.read).parameters)[1:]
+    keywords.remove("column_types")  # It is the estimator's --type.
     assert [name for name in keywords if "--" + name.replace("_", "-") not in words] == []
 
 

@@ -52,7 +52,10 @@ def test_force_removes_our_stale_files_and_keeps_the_users(predict, earlier):
     assert predict("-o", earlier, "--force").status == 0
     assert set(contents(earlier)) == {
         "labels.csv",
+        "levels.csv",
+        "novelty.csv",
         "issues.csv",
+        "cell_issues.csv",
         "summary.json",
         "notes.txt",
         "mended",

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from known_fit import KnownFit
 
+from viewmend.cluster.support import FIRMNESS, Support
+from viewmend.report import summarize
 from viewmend.report.wording import percent
 
 
@@ -51,7 +53,13 @@ def test_unknown_classes_unclustered_samples_and_empty_clusters_give_strict_json
     assert saved["n_unclustered"] == 5
     assert "5 samples got no cluster" in " ".join(saved["summary"])
     assert "Another 1 stayed empty" in saved["summary"][0]
-    assert saved["clusters"][3] == {"cluster": 3, "size": 0, "share": 0, "confidence": None}
+    assert saved["clusters"][3] == {
+        "cluster": 3,
+        "size": 0,
+        "share": 0,
+        "confidence": None,
+        "stability": None,
+    }
     assert saved["confusion"]["rows"] == ["0", "1", "2"]
     assert np.sum(saved["confusion"]["values"]) == 270
     assert saved["scores"]["acc"] == 1
@@ -67,3 +75,40 @@ def test_one_cluster_means_no_groups_only_if_more_were_tried():
 def test_a_share_is_never_rounded_to_none_or_all():
     shares = [0, 1e-6, 0.012, 0.5, 0.996, 0.99999, 1]
     assert list(map(percent, shares)) == ["0%", "<0.1%", "1.2%", "50%", "99.6%", ">99.9%", "100%"]
+
+
+def test_a_view_that_is_mostly_bad_is_told_of_first():
+    model = KnownFit().fit()
+    model.clean_proba_[:150, 2] = 0.1
+    assert model.summary().sentences()[0].startswith("300 samples")
+    model.clean_proba_[:180, 2] = 0.1
+    assert model.summary().sentences()[0].startswith("Most rows of image (60%) were flagged as bad.")
+    assert model.summary().to_dict()["mostly_bad_views"] == ["image"]
+
+
+def test_bad_cells_mix_ups_and_loose_ties_are_told():
+    model = KnownFit().fit()
+    cells = [("rna", "fill"), ("rna", "fill"), ("image", "sign")]
+    model.cell_issues = [("s1", view, "x", kind, 0.1, "") for view, kind in cells]
+    issues = model.find_issues(model.views())
+    issues.loc[issues["sample"] == "s1", "belongs_to"] = "s2"
+    issues.attrs["notes"] = ["Too loosely tied."]
+    summary = summarize(model, model.views(), issues)
+    assert summary.sentences()[2:5] == [
+        "3 cells are bad, 2 of them in rna: 2 fill values and 1 wrong sign.",
+        "1 sample holds another sample's row; the issues name its owner under belongs_to.",
+        "Too loosely tied.",
+    ]
+    assert summary.views["bad_cells"].tolist() == [2, 0, 1]
+    assert summary.worst_cells["issue"].tolist() == ["fill", "sign"]
+
+
+def test_levels_firmness_and_other_groupings_are_told():
+    model = KnownFit().fit()
+    model.levels_ = np.c_[model.labels_ % 2, model.labels_, np.arange(300) % 7]
+    model.support_ = Support(np.float32([1, 0.5, 0.75]), "close call", [2])
+    saved = json.loads(json.dumps(model.summary().to_dict()))
+    assert saved["summary"][1].startswith(
+        f"{FIRMNESS['close call']} Other levels have 2 and 7 clusters. The samples group differently in image"
+    )
+    assert [cluster["stability"] for cluster in saved["clusters"]] == [1, 0.5, 0.75]

@@ -48,7 +48,7 @@ def execute(run: Run) -> dict[str, Any]:
             start = time.perf_counter()
             model.fit(case.matrices)
             row["seconds"] = time.perf_counter() - start
-            row |= _scores(model, case, missing, by_sample=run.noise.kind == "swap")
+            row |= _scores(model, case, missing, by_sample=run.noise.kind in ("swap", "shift", "duplicate"))
         except Exception as error:
             row["error"] = " ".join(f"{type(error).__name__}: {error}".split())
     if caught:

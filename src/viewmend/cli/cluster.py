@@ -36,6 +36,14 @@ def cluster(
         list[str] | None,
         Option(metavar="VIEW=KIND", help="A view's kind, instead of the one recognised. Repeatable."),
     ] = None,
+    types: options.Types = None,
+    encoder: Annotated[
+        list[str] | None,
+        Option(
+            metavar="VIEW=MODEL",
+            help="For a view of text or images: a Hugging Face model's name or folder, or tfidf. Repeatable.",
+        ),
+    ] = None,
     weight: Annotated[
         list[str] | None,
         Option(metavar="VIEW=WEIGHT", help="For viewmend: a view's weight; 0 leaves it out. Repeatable."),
@@ -48,6 +56,8 @@ def cluster(
     seed: options.Seed = 0,
     device: options.Device = "auto",
     mend: options.Mend = False,
+    fix: options.Fix = None,
+    keep: options.Keep = None,
     annotate: options.Annotate = False,
     report: Annotated[bool, Option(help="Whether to write report.html.")] = True,
     scheduler: options.Scheduler = None,
@@ -58,7 +68,7 @@ def cluster(
 ) -> None:
     """Find the groups and the bad rows.
 
-    Writes labels.csv, issues.csv, summary.json, model.viewmend and report.html.
+    Writes labels.csv, issues.csv, cell_issues.csv, levels.csv, summary.json, model.viewmend and report.html.
     """
     for flag, value, methods in (
         ("--preset", preset, ("airmvc", "dealmvc")),
@@ -67,24 +77,30 @@ def cluster(
     ):
         if value is not None and method not in methods:
             raise BadParameter(f"it needs --method {' or '.join(methods)}.", param_hint=flag)
+    column_types = options.parse_pairs(types, str, "--type", "column")
+    encoders = options.parse_pairs(encoder, str, "--encoder")
+    declared = dict.fromkeys(encoders or (), "text") | (column_types or {})
     params = {
         "n_clusters": options.parse_k(clusters),
         "preset": preset,
         "trusted_view": trusted_view,
-        "view_kinds": options.parse_per_view(kind, str, "--kind"),
-        "view_weights": options.parse_per_view(weight, float, "--weight"),
+        "view_kinds": options.parse_pairs(kind, str, "--kind"),
+        "column_types": column_types,
+        "encoders": encoders,
+        "view_weights": options.parse_pairs(weight, float, "--weight"),
         "max_samples": max_samples,
         "device": device,
         "random_state": seed,
     }
     params = {name: value for name, value in params.items() if value is not None}
     source = options.annotated_source(files, annotate, scheduler)
+    mending = options.parse_mending(mend, fix, keep)
 
     from viewmend.cli.job import Job
 
-    job = Job(output, threshold, mend, source, scheduler, quiet)
+    job = Job(output, threshold, mending, source, scheduler, quiet)
     with job.results(
         "cluster", job.fit_outputs(report), options.input_paths(files, reading), force
     ) as results:
-        views = job.read(files, reading)
-        job.fit(getattr(viewmend, _ESTIMATORS[method])(**params), views, results, report)
+        data = job.read(files, reading | {"column_types": declared})
+        job.fit(getattr(viewmend, _ESTIMATORS[method])(**params), data, results, report)

@@ -28,13 +28,13 @@ def demo(
     """
     import pandas as pd
 
-    from viewmend.cli.job import Job
+    from viewmend.cli.job import Data, Job
     from viewmend.datasets import corrupt, load_digit_views
     from viewmend.io.results import MENDED, earlier_summary
     from viewmend.io.writing import write_table, write_views
     from viewmend.metrics import evaluate_detection
 
-    job = Job(output, mend=True, quiet=quiet)
+    job = Job(output, mending={}, quiet=quiet)
     again = earlier_summary(output).get("command") == "demo"
     with job.results("demo", [*job.fit_outputs(report=True), _PICTURE, _DATA], [], force or again) as results:
         clean = load_digit_views()
@@ -45,7 +45,7 @@ def demo(
             results.path / _DATA / "digits.csv",
         )
         model = viewmend.ViewMend(random_state=seed)
-        job.fit(model, noisy, results, report=True)
+        job.fit(model, Data(noisy, [None] * len(noisy.names)), results, report=True)
         garbled = corrupted & ~model.missing_
         _draw(
             clean,

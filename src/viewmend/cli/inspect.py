@@ -1,6 +1,6 @@
 """`viewmend inspect`."""
 
-from itertools import compress
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import viewmend
@@ -12,20 +12,25 @@ if TYPE_CHECKING:
 
     from viewmend.data.views import Views
 
-_KIND_SAMPLES = 10_000
+_SAMPLES = 10_000
+_NAMED_COLUMNS = 100  # of one type in one view; of more, only the first few are named
 
 
 @options.with_reading_options
-def inspect(files: options.Files, seed: options.Seed = 0, *, reading: dict[str, Any]) -> None:
-    """Show how files are read, without fitting."""
+def inspect(
+    files: options.Files, types: options.Types = None, seed: options.Seed = 0, *, reading: dict[str, Any]
+) -> None:
+    """Show how files are read, and each column's type, without fitting."""
+    given = options.parse_pairs(types, str, "--type", "column")
+
     import pandas as pd
     from scipy import sparse
 
     from viewmend.io.options import listing
 
-    views = viewmend.read(*files, **reading)
+    views = viewmend.read(*files, **reading, column_types=given)
     missing, empty_cells = _gaps(views)
-    kinds = _kinds(views, missing, seed)
+    kinds, column_types = _recognised(views, missing, given, seed)
     rows = [
         [
             name,
@@ -61,6 +66,7 @@ def inspect(files: options.Files, seed: options.Seed = 0, *, reading: dict[str, 
         rows,
         4,
     )
+    say_table(["view", "type", "columns"], _by_type(views, column_types), 3)
     say("Guesses:" if views.notes else "Guesses: none", *(f"- {guess}" for guess in views.notes))
 
 
@@ -79,19 +85,43 @@ def _gaps(views: "Views") -> tuple["np.ndarray", list[int]]:
     return np.concatenate(missing), cells
 
 
-def _kinds(views: "Views", missing: "np.ndarray", seed: int) -> list[str]:
-    """Each view's kind, judged on a sample as in a fit."""
+def _recognised(
+    views: "Views", missing: "np.ndarray", given: dict[str, str] | None, seed: int
+) -> tuple[list[str], list["np.ndarray"]]:
+    """Each view's kind and its columns' types, judged on a sample as in a fit."""
     import numpy as np
 
+    from viewmend.data.codings import ITEMS
     from viewmend.data.streaming import check_finite
     from viewmend.detect.identify import recognise_kinds
+    from viewmend.estimators.parameters import check_column_types
+    from viewmend.prepare.columns import column_types
     from viewmend.prepare.sampling import bounded_sample
 
-    rows = (
-        np.arange(len(views)) if len(views) <= _KIND_SAMPLES else bounded_sample(views, _KIND_SAMPLES, seed)
-    )
-    rows = rows[~missing[rows].all(axis=1)]
-    matrices, filled = views[rows].matrices, (~missing[rows]).sum(axis=0)
+    rows = np.arange(len(views)) if len(views) <= _SAMPLES else bounded_sample(views, _SAMPLES, seed)
+    matrices = views[rows].matrices
     check_finite(views, matrices, rows)
-    kinds = iter(recognise_kinds(list(compress(matrices, filled)), seed) if len(rows) > 1 else [])
-    return [next(kinds, "unknown") if has_rows else "unknown" for has_rows in filled]
+    kinds, types = [], []
+    for v, declared in enumerate(check_column_types(given, views)):
+        matrix = matrices[v][np.flatnonzero(~missing[rows, v])]
+        types.append(column_types(matrix if matrix.shape[0] else matrices[v], declared))
+        numbers = np.flatnonzero(~np.isin(types[v], ITEMS))
+        if not len(numbers):
+            kinds.append(types[v][0])
+        elif matrix.shape[0] > 1:
+            kinds.append(recognise_kinds([matrix[:, numbers]], seed)[0])
+        else:
+            kinds.append("unknown")
+    return kinds, types
+
+
+def _by_type(views: "Views", types: list["np.ndarray"]) -> Iterator[list[str]]:
+    """A line for each view and type, which names its columns."""
+    import numpy as np
+
+    from viewmend.io.options import listing
+
+    for view, columns, own in zip(views.names, views.columns, types, strict=True):
+        for kind in dict.fromkeys(own):
+            names = [columns[j] if columns else f"column {j}" for j in np.flatnonzero(own == kind)]
+            yield [view, kind, listing(names, _NAMED_COLUMNS if len(names) <= _NAMED_COLUMNS else 3)]

@@ -9,18 +9,20 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
-from viewmend import __version__
 from viewmend.cli.terminal import note, say, say_table
-from viewmend.data.assessment import Assessment
+from viewmend.data.assessment import NOVEL, Assessment
+from viewmend.data.codings import ITEMS
 from viewmend.data.views import Views
+from viewmend.io import results as files
 from viewmend.io import scverse
-from viewmend.io.reading import read
-from viewmend.io.results import ISSUES, LABELS, MENDED, MENDED_MASK, Results, results_folder
+from viewmend.io.origin import Origin
+from viewmend.io.reading import read_with_origins
+from viewmend.io.results import Results, results_folder
+from viewmend.mend.options import check_options
 
 if TYPE_CHECKING:
     from viewmend.estimators.base import MultiViewClusterer
@@ -29,23 +31,49 @@ MODEL, REPORT = "model.viewmend", "report.html"
 _NOTES_SHOWN = 8
 
 
+class Data(NamedTuple):
+    """Views, and where in its file each came from."""
+
+    views: Views
+    origins: list[Origin | None]
+
+
+class _Written(NamedTuple):
+    """What was written about the samples, and what there is to tell of mending them."""
+
+    found: Assessment
+    issues: pd.DataFrame
+    cell_issues: pd.DataFrame
+    sentences: list[str]
+
+
 @dataclass(frozen=True)
 class Job:
-    """The options that these commands share. `annotate` is the h5mu or h5ad file to copy, if any."""
+    """The options that these commands share.
+
+    Attributes:
+        mending: the keywords for `mend`, or None to mend nothing.
+        annotate: the h5mu or h5ad file to copy, if any.
+    """
 
     output: Path
     threshold: float = 0.5
-    mend: bool = False
+    mending: dict[str, Any] | None = None
     annotate: Path | None = None
     scheduler: str | None = None
     quiet: bool = False
 
     def row_outputs(self) -> list[str]:
         """The names of the results that have a row a sample."""
-        names = [LABELS, ISSUES, *([MENDED, MENDED_MASK] if self.mend else [])]
+        names = [files.LABELS, files.ISSUES, files.CELL_ISSUES]
+        names += [] if self.mending is None else [files.MENDED, files.MENDED_MASK, files.CHANGES]
         if self.scheduler:
             return [name.replace(".csv", ".parquet") for name in names]
-        return [*names, *([f"annotated{self.annotate.suffix}"] if self.annotate else [])]
+        return [*names, files.LEVELS, *([f"annotated{self.annotate.suffix}"] if self.annotate else [])]
+
+    def predict_outputs(self) -> list[str]:
+        """The names of a prediction's results."""
+        return [*self.row_outputs(), *([] if self.scheduler else [files.NOVELTY])]
 
     def fit_outputs(self, report: bool) -> list[str]:
         """The names of a fit's results."""
@@ -60,16 +88,16 @@ class Job:
             yield results
         say(*results.summary["summary"])
         if views := results.summary.get("views"):
+            counts = {"bad": "bad rows", "missing": "missing rows", "bad_cells": "bad cells"}
             rows = [
-                [v["view"], v["kind"], f"{v['weight']:.2f}", f"{v['bad']:,}", f"{v['missing']:,}"]
-                for v in views
+                [v["view"], v["kind"], f"{v['weight']:.2f}", *(f"{v[n]:,}" for n in counts)] for v in views
             ]
-            say_table(["view", "kind", "weight", "bad rows", "missing rows"], rows, text_columns=2)
+            say_table(["view", "kind", "weight", *counts.values()], rows, text_columns=2)
         say(f"Wrote to {self.output}: {', '.join(names)}, summary.json")
 
-    def read(self, files: Sequence[Path], reading: dict[str, Any]) -> Views:
+    def read(self, paths: Sequence[Path], reading: dict[str, Any]) -> Data:
         """Read the files, and show what was guessed."""
-        views = read(*files, **reading)
+        views, origins = read_with_origins(*paths, **reading)
         widths = ", ".join(
             f"{name} ({width:,})" for name, width in zip(views.names, views.widths, strict=True)
         )
@@ -77,116 +105,112 @@ class Job:
         self._progress(*(f"  {guess}" for guess in views.notes[:_NOTES_SHOWN]))
         if len(views.notes) > _NOTES_SHOWN:
             self._progress(f"  {len(views.notes) - _NOTES_SHOWN:,} more guesses are in summary.json.")
-        return views
+        return Data(views, origins)
 
-    def fit(self, model: "MultiViewClusterer", views: Views, results: Results, report: bool) -> None:
+    def fit(self, model: "MultiViewClusterer", data: Data, results: Results, report: bool) -> None:
         """Fit the model, and write it and all that it finds."""
+        views = data.views
+        # A column of text becomes a view in the fit. Without one, a misspelt view need not wait for it.
+        if self.mending and not any(c.kind in ITEMS for own in views.codings for c in own.values()):
+            check_options(self.threshold, names=views.names, **self.mending)
         self._progress(f"Fitting {type(model).__name__}.")
         model.set_params(verbose=not self.quiet and sys.stderr.isatty())
         if self.scheduler:
             self._on_cluster(model, views, results, fit=True)
         else:
+            from viewmend.data.streaming import confidence_of, labels_of
             from viewmend.report import summarize, write_report
 
-            issues = self._write_rows(model, views, results, model.fit_assess(views))[1]
-            summary = summarize(model, views, issues, self.threshold)
+            found, issues, cell_issues, sentences = self._write(model, data, results, model.fit_assess(views))
+            model.labels_, model.confidence_ = labels_of(found), confidence_of(found)
+            model.embedding_, model.levels_ = found.embedding, found.levels
+            summary = summarize(model, views, issues, self.threshold, cell_issues)
             results.summary |= summary.to_dict()
+            results.summary["summary"] += sentences
             if report:
                 write_report(summary, results.path / REPORT)
         model.set_params(verbose=False).save(results.path / MODEL)
         settings = model.get_params().items()
         results.summary["parameters"] = {name: list(v) if isinstance(v, range) else v for name, v in settings}
 
-    def predict(self, model: "MultiViewClusterer", views: Views, results: Results) -> None:
+    def predict(self, model: "MultiViewClusterer", data: Data, results: Results) -> None:
         """Write all that a fitted model says about the samples."""
+        from viewmend.data.streaming import labels_of
         from viewmend.metrics import evaluate
+        from viewmend.report.faults import Faults
+        from viewmend.report.tally import tally, view_counts
+        from viewmend.report.wording import count
 
+        views = data.views
         if self.scheduler:
             self._on_cluster(model, views, results, fit=False)
             return
-        labels, issues = self._write_rows(model, views, results, model.assess(views))
-        sizes, counts = pd.Series(labels).value_counts(), issues[["view", "issue"]].value_counts()
-        results.summary |= self._tally(model, views, Counter(sizes.to_dict()), Counter(counts.to_dict()))
+        found, issues, cell_issues, sentences = self._write(model, data, results, model.assess(views))
+        results.write_novelty(views.sample_ids, found.novelty)
+        labels, novel = labels_of(found), int((found.novelty >= NOVEL).sum())
+        sizes = Counter(pd.Series(labels).value_counts().to_dict())
+        counts = Counter(issues[["view", "issue"]].value_counts().to_dict())
+        faults = Faults.from_tables(view_counts(model, len(views), counts), issues, cell_issues)
+        results.summary |= tally(model, sizes, counts, faults, self.threshold)
+        results.summary |= {"n_novel": novel, "notes": views.notes}
+        told = results.summary["summary"]
+        if novel:
+            told.append(f"Far from every cluster, and so new to the model: {count(novel, 'sample')}.")
         if views.labels is not None and not pd.isna(views.labels).all():
             scores = results.summary["scores"] = evaluate(views.labels, labels)
             shown = ", ".join(f"{name.upper()} {scores[name]:.3f}" for name in ("acc", "nmi", "ari"))
-            results.summary["summary"].append(f"Against the given labels: {shown}.")
+            told.append(f"Against the given labels: {shown}.")
+        told += sentences
 
-    def _write_rows(
-        self, model: "MultiViewClusterer", views: Views, results: Results, found: Assessment
-    ) -> tuple[np.ndarray, pd.DataFrame]:
-        """Write the results that have a row a sample; return the labels and the issues."""
+    def _write(
+        self, model: "MultiViewClusterer", data: Data, results: Results, found: Assessment
+    ) -> _Written:
+        """Write the results that have a row a sample."""
+        from viewmend.cli.mending import mend
         from viewmend.data.streaming import confidence_of, labels_of
-        from viewmend.estimators.issues import issues_table, suspects
+        from viewmend.estimators.issues import issues_across, part_of
 
         self._progress("Writing the results.")
-        ids, names = views.sample_ids, model.view_names_
+        views, arranged, threshold = data.views, model._arrange(data.views), self.threshold
+        ids, names, clean_proba = views.sample_ids, model.view_names_, found.clean_proba
+        screened, parts = model._screened(arranged.views), [part_of(found, 0, threshold)]
+        issues = issues_across(screened, arranged.views, parts, ids, threshold)
+        cell_issues, sentences = model.find_cell_issues(views, threshold), []
+        if self.mending is not None:
+            found, sentences = mend(
+                model, *data, arranged, found, results, threshold=threshold, **self.mending
+            )
+            issues["cluster"] = pd.Series(labels_of(found), ids)[issues["sample"]].to_numpy()
         labels, confidence = labels_of(found), confidence_of(found)
-        issues = issues_table([suspects(found, 0, self.threshold)], names, ids)
-        results.write_labels(ids, names, labels, confidence, found.clean_proba)
-        results.write_issues(issues)
-        if self.mend:
-            mended, mask = model.mend(views, self.threshold, return_mask=True)
-            results.write_mended(mended, mask, names)
-            results.summary["mended_rows"] = dict(zip(names, mask.sum(axis=0).tolist(), strict=True))
+        results.write_labels(ids, names, labels, confidence, clean_proba)
+        results.write_levels(ids, found.levels)
+        results.write_issues(issues, cell_issues)
         if self.annotate:
             target = results.path / self.row_outputs()[-1]
             scverse.annotate_file(
-                self.annotate, target, ids, labels, confidence, found.clean_proba, names, found.embedding
+                self.annotate, target, ids, labels, confidence, clean_proba, names, found.embedding
             )
-        return labels, issues
+        return _Written(found, issues, cell_issues, sentences)
 
     def _on_cluster(self, model: "MultiViewClusterer", views: Views, results: Results, fit: bool) -> None:
         from viewmend.distributed import as_dask, connect, write_parquet
+        from viewmend.report.faults import Faults
+        from viewmend.report.tally import mending_sentence, tally, view_counts
 
+        mend, options = self.mending is not None, self.mending or {}
         with connect(str(self.scheduler)):
             views = as_dask(views)
             if fit:
                 model.fit(views)
-            totals = write_parquet(model, views, results.path, threshold=self.threshold, mend=self.mend)
-        results.summary |= self._tally(model, views, totals.cluster_sizes, totals.issues)
-        if self.mend:
+            totals = write_parquet(model, views, results.path, threshold=self.threshold, mend=mend, **options)
+        shares = {view["view"]: view["bad_share"] for view in view_counts(model, len(views), totals.issues)}
+        faults = Faults(shares, totals.cell_issues, totals.misplaced, totals.notes)
+        results.summary |= tally(model, totals.cluster_sizes, totals.issues, faults, self.threshold)
+        results.summary["notes"] = views.notes
+        if mend:
             results.summary["mended_rows"] = {name: totals.mended_rows[name] for name in model.view_names_}
-
-    def _tally(
-        self, model: "MultiViewClusterer", views: Views, sizes: Counter[int], issues: Counter[tuple[str, str]]
-    ) -> dict[str, Any]:
-        """The part of a fit's summary.json that needs only counts of labels and of (view, kind of issue)."""
-        from viewmend.report.findings import weight_table
-        from viewmend.report.wording import count
-
-        per_view = weight_table(model).to_dict("records")
-        for row in per_view:
-            row["missing"] = issues[row["view"], "missing"]
-            row["bad"] = sum(
-                n for (view, kind), n in issues.items() if view == row["view"] and kind != "missing"
-            )
-        kinds: Counter[str] = Counter()
-        for (_, kind), n in issues.items():
-            kinds[kind] += n
-        used = sum(cluster >= 0 for cluster in sizes)
-        sentences = [
-            f"{count(len(views) - sizes[-1], 'sample')} went into {used:,} of the model's "
-            f"{count(model.n_clusters_, 'cluster')}."
-        ]
-        if sizes[-1]:
-            sentences.append(f"With no view at all, {count(sizes[-1], 'sample')} got no cluster.")
-        return {
-            "version": __version__,
-            "method": type(model).__name__,
-            "summary": sentences,
-            "n_samples": len(views),
-            "n_clusters": model.n_clusters_,
-            "n_unclustered": sizes[-1],
-            "threshold": self.threshold,
-            "clusters": [{"cluster": k, "size": sizes[k]} for k in range(model.n_clusters_)],
-            "views": per_view,
-            "issue_counts": dict(kinds),
-            "k_scores": [
-                {"k": int(k), "score": float(score)} for k, score in sorted(model.k_scores_.items())
-            ],
-            "notes": views.notes,
-        }
+            results.summary["change_counts"] = dict(totals.changes)
+            results.summary["summary"].append(mending_sentence(totals.changes))
 
     def _progress(self, *lines: str) -> None:
         if not self.quiet:

@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import fields
 from functools import wraps
 from inspect import Parameter, signature
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from typer import Argument, BadParameter, Option
+
+from viewmend.io.options import Options
 
 T = TypeVar("T")
 
@@ -23,10 +26,17 @@ Quiet = Annotated[bool, Option("--quiet", "-q", help="Show no progress.")]
 Seed = Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="The same seed gives the same result.")]
 Device = Annotated[str, Option(metavar="NAME", help="auto (CUDA where present), cpu, cuda or cuda:N.")]
 Threshold = Annotated[
-    float, Option(metavar="P", min=0, max=1, help="A row with a lower clean probability is bad.")
+    float, Option(metavar="P", min=0, max=1, help="A row or cell with a lower clean probability is bad.")
 ]
 Mend = Annotated[
-    bool, Option("--mend", help="Also write the views with bad and missing rows rebuilt, and a mask.")
+    bool, Option("--mend", help="Also write the files with their faults mended, and a list of the changes.")
+]
+Fix = Annotated[
+    list[str] | None,
+    Option(metavar="WHAT", help="With --mend: only gaps, cells, rows or mixups. Repeatable, or as a list."),
+]
+Keep = Annotated[
+    list[str] | None, Option(metavar="VIEW", help="With --mend: a view to leave as it is. Repeatable.")
 ]
 Annotate = Annotated[
     bool, Option("--annotate", help="Also write a copy of the h5mu or h5ad input that holds the results.")
@@ -35,33 +45,16 @@ Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS|local", help="Run on this Dask cluster, or on one started here.")
 ]
 
-# Every keyword of `viewmend.read`: its type, its placeholder and its help. A list is a repeatable option.
-_READING: dict[str, tuple[Any, str | None, str]] = {
-    "names": (list[str], "A,B", "The views' names, in order."),
-    "labels": (str, "NAME|FILE", "The column, variable or file of known classes, or none. Never fitted on."),
-    "label_column": (str, "NAME", "The column to take from a file of labels."),
-    "id_column": (str, "NAME", "The column of sample IDs; none matches rows by order."),
-    "variables": (list[str], "NAME", "A variable, sheet or modality to read as a view. Repeatable."),
-    "view_columns": (
-        list[str],
-        "VIEW=COLUMNS",
-        "Cut a view from a table, as in 'audio=v1_*' or audio=1-36. Repeatable.",
+Types = Annotated[
+    list[str] | None,
+    Option(
+        "--type",
+        metavar="COLUMN=TYPE",
+        help="The type of a column or of a whole view, instead of the one recognised. Repeatable.",
     ),
-    "drop": (list[str], "NAME", "A column or variable to leave out, by name or pattern. Repeatable."),
-    "transpose": (list[str], "VIEW|all|none", "A view or file whose samples are in columns. Repeatable."),
-    "header": (bool, None, "Whether tables have a row of column names."),
-    "skip_rows": (int, "N", "The number of rows above the header."),
-    "delimiter": (str, "CHAR", "One character, or tab, space, comma, semicolon or bar."),
-    "decimal": (str, "CHAR", "The decimal mark."),
-    "thousands": (str, "CHAR", "The mark between thousands."),
-    "encoding": (str, "NAME", "The encoding of text files."),
-    "missing_values": (list[str], "WORD", "A word that means missing, besides NA and its like. Repeatable."),
-    "mask": (str, "NAME", "A samples-by-views variable that is 0 where a view is absent, or none."),
-    "layer": (list[str], "[VIEW=]NAME", "The single-cell layer to read instead of X. Repeatable."),
-    "obsm": (list[str], "[VIEW=]NAME", "The obsm entry to read instead of X. Repeatable."),
-    "split_types": (bool, None, "Whether each single-cell feature type is a view. It is by default."),
-    "lazy": (bool, None, "Whether large matrices stay on disk. They do by default."),
-}
+]
+
+_READING = {option.name: option.metadata for option in fields(Options) if option.metadata}
 
 
 def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -75,8 +68,9 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
     parameters = [
         parameter for parameter in signature(command).parameters.values() if parameter.name != "reading"
     ]
-    for name, (kind, metavar, text) in _READING.items():
-        flag = name.replace("_", "-")
+    for name, about in _READING.items():
+        flag, kind, metavar = name.replace("_", "-"), about["kind"], about["placeholder"]
+        text = about["help"] + " Repeatable." * (kind == list[str])
         option = Option(f"--{flag}/--no-{flag}" if kind is bool else f"--{flag}", metavar=metavar, help=text)
         parameters.append(
             Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option])
@@ -104,6 +98,20 @@ def annotated_source(files: Iterable[Path], annotate: bool, scheduler: str | Non
     return sources[0]
 
 
+def parse_mending(mend: bool, fix: list[str] | None, keep: list[str] | None) -> dict[str, Any] | None:
+    """The keywords for `mend`, or None if nothing is to be mended."""
+    from viewmend.mend.options import FIXES
+
+    if not mend:
+        if fix or keep:
+            raise BadParameter("it needs --mend.", param_hint="--fix" if fix else "--keep")
+        return None
+    wanted = parse_list(",".join(fix or FIXES), str, "--fix")
+    if unknown := [name for name in wanted if name not in FIXES]:
+        raise BadParameter(f"{unknown[0]!r} is not one of {', '.join(FIXES)}.", param_hint="--fix")
+    return {"fix": wanted, "keep": keep or []}
+
+
 def parse_k(text: str) -> int | str | range | list[int]:
     """`auto`, a number, bounds such as `2-10` (both included), or a list such as `3,5,8`."""
     if text == "auto":
@@ -120,15 +128,15 @@ def parse_list(text: str, convert: Callable[[str], T], flag: str) -> list[T]:
     return [_converted(part.strip(), convert, flag) for part in text.split(",")]
 
 
-def parse_per_view(
-    pairs: Iterable[str] | None, convert: Callable[[str], T], flag: str
+def parse_pairs(
+    pairs: Iterable[str] | None, convert: Callable[[str], T], flag: str, of: str = "view"
 ) -> dict[str, T] | None:
     """`VIEW=VALUE` strings as a dict, or None if there are none."""
     settings = {}
     for pair in pairs or ():
         view, _, value = pair.rpartition("=")
         if not view or view in settings:
-            raise BadParameter(f"write {pair!r} as VIEW=VALUE, once for each view.", param_hint=flag)
+            raise BadParameter(f"write {pair!r} as {of.upper()}=VALUE, once for each {of}.", param_hint=flag)
         settings[view] = _converted(value, convert, flag)
     return settings or None
 

@@ -19,6 +19,8 @@ def predict(
     threshold: options.Threshold = 0.5,
     device: options.Device = "auto",
     mend: options.Mend = False,
+    fix: options.Fix = None,
+    keep: options.Keep = None,
     annotate: options.Annotate = False,
     scheduler: options.Scheduler = None,
     force: options.Force = False,
@@ -28,14 +30,17 @@ def predict(
 ) -> None:
     """Label new samples with a saved model.
 
-    Writes labels.csv, issues.csv and summary.json. Leave out the file of a view that the samples lack.
+    Writes labels.csv, issues.csv, cell_issues.csv, levels.csv, novelty.csv and summary.json.
+    Leave out the file of a view that the samples lack.
     """
     source = options.annotated_source(files, annotate, scheduler)
+    mending = options.parse_mending(mend, fix, keep)
 
     from viewmend.cli.job import Job
 
-    job = Job(output, threshold, mend, source, scheduler, quiet)
-    with job.results(
-        "predict", job.row_outputs(), [model, *options.input_paths(files, reading)], force
-    ) as results:
-        job.predict(viewmend.load(model, device), job.read(files, reading), results)
+    job = Job(output, threshold, mending, source, scheduler, quiet)
+    inputs = [model, *options.input_paths(files, reading)]
+    with job.results("predict", job.predict_outputs(), inputs, force) as results:
+        fitted = viewmend.load(model, device)
+        data = job.read(files, reading | {"column_types": fitted.layout_.column_codings()})
+        job.predict(fitted, data, results)

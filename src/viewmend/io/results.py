@@ -15,14 +15,14 @@ import numpy as np
 import pandas as pd
 from filelock import SoftFileLock
 
-from viewmend.data.views import Views
 from viewmend.errors import InputError
 from viewmend.io.atomic import files_under, publish, refuse_existing, refuse_misfit, staging_folder
-from viewmend.io.writing import write_table, write_views
+from viewmend.io.writing import plain, write_table
 
 SUMMARY = "summary.json"
-LABELS, ISSUES = "labels.csv", "issues.csv"
-MENDED, MENDED_MASK = "mended", "mended_mask.csv"
+LABELS, LEVELS, NOVELTY = "labels.csv", "levels.csv", "novelty.csv"
+ISSUES, CELL_ISSUES = "issues.csv", "cell_issues.csv"
+MENDED, MENDED_MASK, CHANGES = "mended", "mended_mask.csv", "changes.csv"
 _DECIMALS = 4
 _FOLDER_SUFFIXES = ("", ".parquet")
 _LOCK, _LOCK_SECONDS = ".viewmend-lock", 60
@@ -52,16 +52,33 @@ class Results:
         columns |= {f"clean_{name}": _rounded(clean_proba[:, view]) for view, name in enumerate(names)}
         write_table(pd.DataFrame(columns, copy=False), self.path / LABELS)
 
-    def write_issues(self, issues: pd.DataFrame) -> None:
-        """issues.csv: the table of `find_issues`."""
-        write_table(issues.assign(clean_proba=_rounded(issues["clean_proba"])), self.path / ISSUES)
+    def write_levels(self, ids: Any, levels: np.ndarray) -> None:
+        """levels.csv: sample, and its cluster at each level from coarse to fine."""
+        names = [f"level{number}" for number in range(1, levels.shape[1] + 1)]
+        self._write_per_sample(LEVELS, ids, pd.DataFrame(levels, columns=names))
 
-    def write_mended(self, mended: Views, mask: np.ndarray, names: Sequence[str]) -> None:
-        """A file a view under mended/, and a table that holds 1 for each row that changed."""
-        write_views(mended, self.path / MENDED)
-        changed = pd.DataFrame(mask.astype(np.uint8), columns=names)
-        changed.insert(0, "sample", _samples(mended.sample_ids, len(mask)), allow_duplicates=True)
-        write_table(changed, self.path / MENDED_MASK)
+    def write_novelty(self, ids: Any, novelty: np.ndarray) -> None:
+        """novelty.csv: sample and novelty."""
+        self._write_per_sample(NOVELTY, ids, pd.DataFrame({"novelty": _rounded(novelty)}))
+
+    def write_issues(self, issues: pd.DataFrame, cell_issues: pd.DataFrame) -> None:
+        """issues.csv and cell_issues.csv: the tables of `find_issues` and `find_cell_issues`."""
+        for name, table in ((ISSUES, issues), (CELL_ISSUES, _as_written(cell_issues, "value", "expected"))):
+            write_table(table.assign(clean_proba=_rounded(table["clean_proba"])), self.path / name)
+
+    def write_changes(self, ids: Any, names: Sequence[str], mask: np.ndarray, changes: pd.DataFrame) -> None:
+        """changes.csv, the table of `find_changes`; and a table that holds 1 for each row that changed."""
+        write_table(_as_written(changes, "old", "new"), self.path / CHANGES)
+        self._write_per_sample(MENDED_MASK, ids, pd.DataFrame(mask.astype(np.uint8), columns=names))
+
+    def _write_per_sample(self, name: str, ids: Any, table: pd.DataFrame) -> None:
+        table.insert(0, "sample", _samples(ids, len(table)), allow_duplicates=True)
+        write_table(table, self.path / name)
+
+
+def _as_written(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
+    """Cells' values travel as floats, but a count of 7 was not written as 7.0."""
+    return table.assign(**{name: np.fromiter(map(plain, table[name]), object) for name in columns})
 
 
 def _samples(ids: Any, count: int) -> np.ndarray:

@@ -57,6 +57,13 @@ def escaped(cells: Iterable[Any]) -> list[Any]:
     ]
 
 
+def plain(cell: Any) -> Any:
+    """A whole float as its digits alone, and any other cell as it is."""
+    return (
+        str(cell).removesuffix(".0") if isinstance(cell, float | np.floating) and cell.is_integer() else cell
+    )
+
+
 def write_views(views: Views, directory: str | PathLike[str]) -> list[Path]:
     """Write a file a view, named after it: CSV if it is dense, else SciPy's .npz with the IDs and columns.
 

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from viewmend.data.assessment import Assessment
 from viewmend.errors import InputError
-from viewmend.estimators.markers import sample_clusters
+from viewmend.estimators.markers import find_markers, sample_clusters
+from viewmend.estimators.parameters import check_column_types
 from viewmend.report.map import lay_out
 
 _MAP_SAMPLES = 3_000
@@ -18,13 +19,20 @@ _CURVE_POINTS = 60
 
 
 def cluster_table(model: Any) -> pd.DataFrame:
-    """A row a cluster: `cluster`, `size`, `share` of the clustered samples, and mean `confidence`."""
+    """A row a cluster: `cluster`, `size`, `share` of those clustered, mean `confidence` and `stability`."""
     size, confidence = (
         np.bincount(model.labels_ + 1, weights, model.n_clusters_ + 1)[1:]
         for weights in (None, model.confidence_)
     )
     table = pd.DataFrame({"cluster": np.arange(len(size)), "size": size, "share": size / size.sum()})
-    return table.assign(confidence=confidence / table["size"])
+    stability = np.nan if model.support_ is None else model.support_.stability.astype(float)
+    return table.assign(confidence=confidence / table["size"], stability=stability)
+
+
+def marker_table(model: Any, X: Any, sound: np.ndarray, top: int) -> pd.DataFrame:
+    """What `model.find_markers(X, top)` gives, from the fitted labels and the rows that are `sound`."""
+    views = model._arrange(X).views
+    return find_markers(views, model.labels_, sound, top, check_column_types(model.column_types, views))
 
 
 def weight_table(model: Any) -> pd.DataFrame:

@@ -7,14 +7,16 @@ import numpy as np
 import pandas as pd
 
 from viewmend import __version__
+from viewmend.cluster.support import FIRMNESS
 from viewmend.data.views import Views
-from viewmend.estimators.markers import find_markers
 from viewmend.metrics import evaluate
 from viewmend.report import findings
+from viewmend.report.faults import Faults
 from viewmend.report.wording import count, join, percent
 
 _MARKERS = 5
 _WORST_ISSUES = 6  # of each kind
+_WORST_CELLS = 20  # each the worst of its column and kind
 _AGREEMENT_SAMPLES = 2_000
 _RUNNERS_UP = 2
 
@@ -23,8 +25,9 @@ _RUNNERS_UP = 2
 class Summary:
     """The findings of one fit, in tables whose size does not grow with the samples.
 
-    `report.tables` describes the tables. `agreement` is None with one view or one cluster; `scores` and
+    `report.findings` describes the tables. `agreement` is None with one view or one cluster; `scores` and
     `confusion` are None without labels. `k_scores` is empty when the number of clusters was given.
+    `levels` has the number of clusters at each level, and `firmness` is None where the method does not tell.
     """
 
     method: str
@@ -43,6 +46,11 @@ class Summary:
     confusion: pd.DataFrame | None
     points: pd.DataFrame
     notes: list[str]
+    faults: Faults
+    worst_cells: pd.DataFrame
+    levels: list[int]
+    firmness: str | None
+    other_groupings: list[str]
 
     @property
     def n_clusters(self) -> int:
@@ -60,9 +68,9 @@ class Summary:
         return [k for k in ranked if k != self.n_clusters][:_RUNNERS_UP]
 
     def sentences(self) -> list[str]:
-        """The plain summary: the groups, the bad rows, what is missing, the weights and the scores."""
-        parts = [self._groups(), self._bad_rows(), self._missing(), self._weights(), self._scores()]
-        return [part for part in parts if part]
+        """The plain summary: the groups, the faults, what is missing, the weights and the scores."""
+        parts = self.faults.around([self._groups(), self._support(), self._bad_rows()])
+        return [part for part in (*parts, self._missing(), self._weights(), self._scores()) if part]
 
     def to_dict(self) -> dict[str, Any]:
         """The content of summary.json: plain Python values, with None for what is undefined."""
@@ -80,6 +88,11 @@ class Summary:
             "views": _records(self.views),
             "issue_counts": self.issue_counts,
             "worst_issues": _records(self.worst_issues),
+            **self.faults.to_dict(),
+            "worst_cells": _records(self.worst_cells),
+            "levels": self.levels,
+            "firmness": self.firmness,
+            "other_groupings": self.other_groupings,
             "markers": _records(self.markers),
             "agreement": None if agreement is None else _grid(agreement),
             "k_scores": _records(pd.DataFrame(self.k_scores.items(), columns=["k", "score"])),
@@ -102,6 +115,17 @@ class Summary:
         if self.runners_up:
             text += f" The number was chosen from the data; next best: {join(self.runners_up)}."
         return text
+
+    def _support(self) -> str:
+        parts = [FIRMNESS[self.firmness]] if self.firmness else []
+        if others := [k for k in self.levels if k != self.n_clusters]:
+            parts.append(f"Other levels have {join(others)} clusters.")
+        if self.other_groupings:
+            parts.append(
+                f"The samples group differently in {join(self.other_groupings)}; to see how, give such a "
+                "view more weight, or cluster it alone."
+            )
+        return " ".join(parts)
 
     def _bad_rows(self) -> str:
         if not self.n_flagged:
@@ -145,7 +169,13 @@ class Summary:
         return join(parts)
 
 
-def summarize(model: Any, views: Views, issues: pd.DataFrame, threshold: float = 0.5) -> Summary:
+def summarize(
+    model: Any,
+    views: Views,
+    issues: pd.DataFrame,
+    threshold: float = 0.5,
+    cell_issues: pd.DataFrame | None = None,
+) -> Summary:
     """Measure what there is to say about a fit.
 
     Args:
@@ -153,26 +183,31 @@ def summarize(model: Any, views: Views, issues: pd.DataFrame, threshold: float =
         views: the data. Where it holds labels, the clusters are scored against them.
         issues: the result of `model.find_issues(views, threshold)`.
         threshold: a row whose clean probability is lower counts as bad.
+        cell_issues: the result of `model.find_cell_issues(views, threshold)`, if it is at hand.
     """
+    cell_issues = model.find_cell_issues(views, threshold) if cell_issues is None else cell_issues
     labels = scores = confusion = agreement = None
     if views.labels is not None and pd.notna(views.labels).any():
         labels = findings.as_classes(views.labels, model)
         scores = evaluate(np.where(labels.isna(), np.nan, labels.codes), model.labels_)
         confusion = findings.confusion_table(model, labels)
-    if len(views.names) > 1 and model.n_clusters_ > 1:
+    if len(model.view_names_) > 1 and model.n_clusters_ > 1:
         rows = np.random.default_rng(0).choice(len(views), min(len(views), _AGREEMENT_SAMPLES), replace=False)
         agreement = findings.agreement_table(model, views[np.sort(rows)])
     worst = issues.groupby("issue", observed=True).head(_WORST_ISSUES)
     sound = model.clean_proba_ >= threshold
     points = findings.map_table(model, labels)
     points["sample"] = points.index if views.sample_ids is None else views.sample_ids[points.index]
+    per_view = findings.view_table(model, threshold).assign(columns=model.layout_.widths)
+    faults, support = Faults.from_tables(per_view.to_dict("records"), issues, cell_issues), model.support_
+    cells = cell_issues.drop_duplicates(["view", "column", "issue"]).head(_WORST_CELLS)
     return Summary(
         method=type(model).__name__,
         n_samples=len(views),
         threshold=threshold,
         clusters=findings.cluster_table(model),
-        views=findings.view_table(model, threshold).assign(columns=views.widths),
-        markers=find_markers(views, model.labels_, sound & ~model.missing_, _MARKERS),
+        views=per_view.assign(bad_cells=list(map(faults.bad_cells, model.view_names_))),
+        markers=findings.marker_table(model, views, sound & ~model.missing_, _MARKERS),
         agreement=agreement,
         n_flagged=int((~sound & ~model.missing_).any(axis=1).sum()),
         issue_counts={str(kind): int(n) for kind, n in issues["issue"].value_counts().items() if n},
@@ -183,6 +218,11 @@ def summarize(model: Any, views: Views, issues: pd.DataFrame, threshold: float =
         confusion=confusion,
         points=points,
         notes=list(views.notes),
+        faults=faults,
+        worst_cells=cells[["sample", "view", "column", "issue", "clean_proba", "detail"]],
+        levels=(model.levels_.max(axis=0) + 1).tolist(),
+        firmness=None if support is None else support.firmness,
+        other_groupings=[] if support is None else [model.view_names_[v] for v in support.other_groupings],
     )
 
 

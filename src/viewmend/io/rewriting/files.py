@@ -17,7 +17,7 @@ from viewmend.io.files import uncompressed
 from viewmend.io.origin import Origin, Source
 from viewmend.io.rewriting import workbook
 from viewmend.io.rewriting.edits import INDEX, Edits, MendedView, Moves, NotRewritableError, find_edits
-from viewmend.io.writing import csv_file, escaped, free_name, view_suffix, write_view
+from viewmend.io.writing import csv_file, escaped, free_name, plain, view_suffix, write_view
 
 _WRITERS = {"text": "text", "jsonl": "json_lines", "parquet": "arrow", "feather": "arrow"}
 _WORKBOOKS = (".xlsx", ".xlsm")
@@ -122,7 +122,7 @@ def _as_csv(views: list[MendedView], folder: Path, taken: set[str]) -> bool:
         grid.insert(0, grid.pop())
     name = views[0].given.names[views[0].v] if source.sheet else uncompressed(source.path).stem
     with csv_file(folder / free_name(name, ".csv", taken)) as stream:
-        csv.writer(stream).writerows(escaped(map(_shown, row)) for row in grid)
+        csv.writer(stream).writerows(escaped(map(plain, row)) for row in grid)
     return True
 
 
@@ -134,8 +134,3 @@ def _apply(edits: Edits, grid: list[list[Any]]) -> None:
         grid[edits.start : edits.start] = [[None] * len(grid[0]) for _ in range(edits.added)]
     for row, column, cell in zip(edits.rows, edits.columns, edits.cells, strict=True):
         grid[row][column] = cell
-
-
-def _shown(cell: Any) -> Any:
-    """A sheet holds every number as a float."""
-    return repr(cell).removesuffix(".0") if isinstance(cell, float) else cell

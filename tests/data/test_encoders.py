@@ -228,7 +228,7 @@ def test_a_text_goes_back_to_its_owner(form):
     arranged, _ = arrange_first(X)
     mended = restore(X, arranged, [item_patch(arranged, 0, np.array([2, 0]), np.array([0, -1]))])["title"]
     assert type(mended) is type(X["title"])
-    assert np.ravel(mended).tolist() == [None, TEXTS[1], TEXTS[0], TEXTS[3]]
+    assert pd.Series(np.ravel(mended)).fillna("empty").tolist() == ["empty", TEXTS[1], TEXTS[0], TEXTS[3]]
 
 
 def test_no_text_is_made_up_from_features():

@@ -1,6 +1,7 @@
 """Numbers and dates as people type them: read from text, and written again in a column's own spelling."""
 
 import re
+import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Sequence
@@ -15,7 +16,7 @@ _CURRENCY = r"[A-Z]{0,2}[$¢-¥₠-₿]|USD|EUR|GBP|JPY|CHF|CNY|INR|CAD|AUD|kr\.
 _TYPED = re.compile(
     rf"(?P<open>\()?(?P<sign>[-+−]?)(?P<before>(?:{_CURRENCY}) ?)?(?P<inner>[-−]?)"
     rf"(?P<body>[.,]?\d(?:[\d.,'\u2019\s]*\d)?\.?)(?P<power>[eE][-+−]?\d+)?"
-    rf"(?P<after>\s?(?:%|{_CURRENCY}))?(?(open)\))"
+    rf"(?P<after>\s?(?:%|{_CURRENCY}))?(?(open)\)|(?P<last>-)?)"
 )
 _WORDS = {"true": 1.0, "false": 0.0, "inf": np.inf, "+inf": np.inf, "-inf": -np.inf}
 _WORDS |= {f"{word}inity": value for word, value in _WORDS.items() if "inf" in word}
@@ -32,7 +33,7 @@ def read_numbers(texts: Sequence[str], decimal: str = ".", thousands: str | None
     marks = re.escape(thousands) if thousands else rf"[{'.' if decimal == ',' else ','}'\u2019\s]"
     grouped = rf"[1-9]\d{{0,2}}(?:{marks}\d{{2,3}})*{marks}\d{{3}}"
     body = re.compile(rf"({grouped}|\d*)(?:{re.escape(decimal)}(\d*))?")
-    found = [_TYPED.fullmatch(text) for text in texts]
+    found = [_TYPED.fullmatch(text if text.isascii() else _narrow(text)) for text in texts]
     usual = _commonest([_unit(match) for match in found if match], "")
     numbers = np.full(len(found), np.nan)
     for i, (text, match) in enumerate(zip(texts, found, strict=True)):
@@ -41,10 +42,16 @@ def read_numbers(texts: Sequence[str], decimal: str = ".", thousands: str | None
             continue
         whole, power = re.sub(r"\D", "", digits[1]), (match["power"] or "").replace("−", "-")
         value = float(f"{whole}.{digits[2] or 0}{power}")
+        negative = match["open"] or match["inner"] or match["last"] or match["sign"] in ("-", "−")
         # Among percentages a bare 0.05 could mean either of two things; among prices it cannot.
         if _unit(match) == usual or (not _unit(match) and (usual != "%" or value == 0)):
-            numbers[i] = -value if match["open"] or match["inner"] or match["sign"] in ("-", "−") else value
+            numbers[i] = -value if negative else value
     return numbers
+
+
+def _narrow(text: str) -> str:
+    """With full-width digits and marks as plain ones. A superscript stays, as 10² is not 102."""
+    return re.sub("[\uff01-\uffe6]+", lambda run: unicodedata.normalize("NFKC", run[0]), text)
 
 
 def _unit(match: re.Match[str]) -> str:

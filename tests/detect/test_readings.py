@@ -1,11 +1,12 @@
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from viewmend.detect.readings import EMPTY, fingerprints, repeated, which_reading
+from viewmend.detect.readings import EMPTY, fingerprints, never_empty, repeated
 
 
 @settings(max_examples=40, derandomize=True, deadline=None, database=None)
@@ -18,22 +19,28 @@ def test_fingerprints_are_equal_just_where_rows_are(x):
         assert_array_equal(fingerprints(form), prints)
 
 
-def certain_rows(x):
-    found = repeated(x, np.ones(len(x), bool))
-    return np.flatnonzero(
-        np.append(found.certain, False)[which_reading([x], [found.readings])[:, 0]]
-    ).tolist()
+def repeated_rows(x):
+    prints = fingerprints(x)
+    return np.flatnonzero(np.isin(prints, repeated(x, prints)[0])).tolist()
 
 
-def test_a_frozen_reading_and_a_dropout_are_certain_among_rows_that_never_repeat():
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_a_frozen_reading_stands_out_among_rows_that_never_repeat(form):
     x = np.random.default_rng(0).normal(size=(200, 8))
-    x[:20], x[20] = x[0], 0
-    assert certain_rows(x) == list(range(21))
+    x[:20], x[21:23] = x[0], x[23]
+    assert repeated_rows(form(x)) == list(range(20))
 
 
-def test_repeats_are_natural_among_few_possible_rows():
-    assert certain_rows(np.random.default_rng(0).integers(2, size=(200, 4)).astype(float)) == []
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_repeats_are_natural_where_near_copies_are_as_common(form):
+    rng = np.random.default_rng(0)
+    assert repeated_rows(form(rng.integers(2, size=(200, 4)).astype(float))) == []
+    assert repeated_rows(form(rng.lognormal(size=(200, 8)) * (rng.random((200, 8)) < 0.1))) == []
 
 
-def test_rows_that_differ_only_far_below_their_offset_are_not_one_reading():
-    assert certain_rows(1e9 + np.random.default_rng(0).normal(0, 12, (300, 8))) == []
+def test_a_row_of_zeros_is_a_dropout_only_where_no_other_is_nearly_empty():
+    x = np.random.default_rng(0).normal(size=(200, 8))
+    x[0] = 0
+    assert never_empty(x)
+    x[1, 1:] = 0
+    assert not never_empty(x)

@@ -17,7 +17,13 @@ def kinds():
     links = np.zeros((300, 300))
     for row, group in enumerate(groups):
         links[row, rng.choice(np.flatnonzero(groups == group), 3, replace=False)] = 1
+    units = 10.0 ** np.arange(-2, 4)
+    open_sites = rng.random((3, 200)) < 0.3
     return groups, {
+        "mixed": np.exp(0.2 * views.matrices[0][:, :6].astype(float)) * units,
+        "binary": (rng.random((300, 20)) < rng.choice([0.05, 0.8], (3, 20))[groups]).astype(float),
+        "states": np.rint(rng.normal(0, 1, (3, 40))[groups] + rng.normal(0, 0.6, (300, 40))).clip(-2, 2),
+        "peaks": rng.poisson(np.where(open_sites, 0.6, 0.03)[groups]).astype(float),
         "continuous": views.matrices[0].astype(float),
         "proportions": parts / parts.sum(1, keepdims=True),
         "sparse_counts": sparse.csr_array(terms.astype(float)),

@@ -11,7 +11,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from viewmend import ViewMend
 from viewmend.data.matrix import to_dense
 from viewmend.datasets import corrupt
-from viewmend.detect.identify import recognise_kinds
+from viewmend.detect.identify import identify
 from viewmend.prepare.front_end import KINDS, FrontEnd
 from viewmend.prepare.kinds import recognise
 
@@ -30,14 +30,22 @@ def cosines(matrix):
 def test_each_kind_is_recognised_in_any_form_and_unit(kinds, kind):
     view = to_dense(kinds[1][kind])
     for form in (view, sparse.csr_array(view), view.astype(np.float32), view * 1e6, view / 1000):
-        assert recognise(form) == kind
+        assert recognise(form, {}) == kind
 
 
-@pytest.mark.parametrize("rate", [0.5, 0.9])
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    ("kind", "rate"),
+    [
+        *((kind, 0.5) for kind in KINDS if kind not in ("binary", "states")),
+        *((kind, 0.9) for kind in ("continuous", "sparse_counts", "sequencing_counts")),
+    ],
+)
 def test_each_kind_is_recognised_under_garbage(kinds, kind, rate):
     views, _ = corrupt([kinds[1]["continuous"][:, ::2], kinds[1][kind]], rate, where="rest", random_state=0)
-    assert recognise_kinds(views, 0) == ["continuous", kind]
+    assert identify(views, [None, None], 0, torch.device("cpu")).screen.front_end.kinds == [
+        "continuous",
+        kind,
+    ]
 
 
 def test_a_kind_can_be_overridden_view_by_view(kinds):

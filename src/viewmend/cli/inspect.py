@@ -93,9 +93,9 @@ def _recognised(
 
     from viewmend.data.codings import ITEMS
     from viewmend.data.streaming import check_finite
-    from viewmend.detect.identify import recognise_kinds
     from viewmend.estimators.parameters import check_column_types
     from viewmend.prepare.columns import column_types
+    from viewmend.prepare.kinds import recognise
     from viewmend.prepare.sampling import bounded_sample
 
     rows = np.arange(len(views)) if len(views) <= _SAMPLES else bounded_sample(views, _SAMPLES, seed)
@@ -105,11 +105,10 @@ def _recognised(
     for v, declared in enumerate(check_column_types(given, views)):
         matrix = matrices[v][np.flatnonzero(~missing[rows, v])]
         types.append(column_types(matrix if matrix.shape[0] else matrices[v], declared))
-        numbers = np.flatnonzero(~np.isin(types[v], ITEMS))
-        if not len(numbers):
+        if np.isin(types[v], ITEMS).all():
             kinds.append(types[v][0])
         elif matrix.shape[0] > 1:
-            kinds.append(recognise_kinds([matrix[:, numbers]], seed)[0])
+            kinds.append(recognise(matrix, declared))
         else:
             kinds.append("unknown")
     return kinds, types

@@ -1,80 +1,161 @@
-"""Evidence within a view: groups of rows that look alike."""
+"""Three numbers on how a row looks beside its view's trusted rows."""
 
-import warnings
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
 import torch
-from scipy.sparse.csgraph import connected_components
-from sklearn.cluster import kmeans_plusplus
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.mixture import GaussianMixture
 from torch import Tensor
-from torch.nn.functional import normalize
 
+from viewmend.data.matrix import Matrix, to_dense
 from viewmend.data.stored import stored
+from viewmend.detect import settings
 from viewmend.prepare import algebra
-from viewmend.prepare.reducer import SEEN
+from viewmend.prepare.basis import Basis
 
-MIN_GROUP = 8
-_GROUPS = 8
-_OVERLAP = 0.15  # the cosine between two groups' memberships
-_ROWS = 1500
-_STRANGE = -21.0  # log density of the group that takes rows unlike all others
+_FILL_STEPS = 8
+_FLOOR = 1e-3
+
+# Each row's scores, weighted sums of squared cells, squares filled into gaps, and count of cells.
+Sums = tuple[Tensor, Tensor, Tensor | int, Tensor | int]
 
 
-@stored("look_groups", 1, "means whitening offsets")
+@stored("looks", 1, "columns low high centre factors loadings unit")
 @dataclass
-class LookGroups:
-    """A Gaussian mixture over a view's looks, plus a last group for rows that fit none of its parts."""
+class Looks:
+    """A factor model of a view's standardised cells, which are clipped so that no single cell decides.
 
-    means: Tensor
-    whitening: Tensor
-    offsets: Tensor
+    A row's **spread** is the log of its mean squared cell. Its **misfit** compares what the factors leave
+    unexplained with what they would leave if its cells were independent: about 0 for noise, and negative for
+    a row whose cells go together as usual. Its **fine misfit** is the same after the first factor is taken
+    off, since plentiful noise has an offset of its own, which becomes that factor.
+
+    There are two sets of factors, each fitted on half of the rows. A row's fingerprint picks the half that
+    did not hold it, so rows of the fit are judged as new ones are.
+
+    Attributes:
+        columns: Those in use, or None for all.
+        low, high, centre, factors: (d,) cells are clipped, centred and multiplied.
+        loadings: (2, d, r).
+        unit: Twice the deviation of the misfit among rows of shuffled cells.
+    """
+
+    columns: np.ndarray | None
+    low: np.ndarray
+    high: np.ndarray
+    centre: np.ndarray
+    factors: np.ndarray
+    loadings: Tensor
+    unit: float
 
     @classmethod
-    def fit(cls, looks: Tensor, density: Tensor, seed: int) -> Self:
-        """`looks` (n, N_LOOKS) come from the front end, and `density` (n,) from the anchors."""
-        values = _traits(looks, density)[algebra.spaced(len(looks), _ROWS)].double().cpu().numpy()
-        values = values if len(values) > 1 else np.zeros((2, values.shape[1]))
-        mixture = _started(values, seed)
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            mixture.fit(values)
-        kept = mixture.weights_ * len(values) >= min(MIN_GROUP, mixture.weights_.max() * len(values))
-        whitening = mixture.precisions_cholesky_[kept]
-        offsets = np.log(mixture.weights_[kept]) + np.log(np.diagonal(whitening, 0, 1, 2)).sum(1)
-        offsets -= 0.5 * values.shape[1] * np.log(2 * np.pi)
-        return cls(*(algebra.tensor(x, looks.device) for x in (mixture.means_[kept], whitening, offsets)))
+    def fit(
+        cls, rows: Matrix, prints: np.ndarray, columns: np.ndarray | None, device: torch.device
+    ) -> tuple[Self, np.ndarray]:
+        """The model of these trusted rows, and the null: the (m, 3) looks of rows of their shuffled cells."""
+        rows = algebra.compact(algebra.as_float(rows if columns is None else rows[:, columns]))
+        generator, halves = torch.Generator(device).manual_seed(0), _halves(prints)
+        mean, deviation = algebra.column_moments(rows)
+        low, high = mean - settings.CLIP * deviation, mean + settings.CLIP * deviation
+        mostly_zero = algebra.column_counts(rows) < rows.shape[0] / 2
+        low, high = (
+            np.where(mostly_zero, np.minimum(low, 0), low),
+            np.where(mostly_zero, np.maximum(high, 0), high),
+        )
+        factors = np.where(deviation > 1e-12 * np.abs(mean), 1 / np.maximum(deviation, algebra.TINY), 0)
+        looks = cls(None, low, high, mean, factors, torch.empty(0, device=generator.device), 1.0)
+        looks.centre = algebra.column_moments(looks._clipped(rows))[0]
+        cells = looks._standard(rows)
+        sets = [_loadings(cells[np.flatnonzero(halves != half)], generator) for half in (0, 1)]
+        looks.loadings = torch.stack(sets)
+        drawn = np.arange(settings.NULL_ROWS) % len(halves)
+        shuffled = algebra.shuffled(cells[drawn], np.random.default_rng(0))
+        null = looks._measure(shuffled, halves[drawn])
+        looks.columns, looks.unit = columns, max(2 * float(null[:, 1].std()), 1e-3)
+        null[:, 1:] = np.arcsinh(null[:, 1:] / looks.unit)
+        return looks, null
 
-    def __call__(self, looks: Tensor, density: Tensor) -> Tensor:
-        """(n, groups + 1) memberships. A row that lacks many cells is excused for looking strange."""
-        distances = ((_traits(looks, density) - self.means[:, None]) @ self.whitening).square().sum(2).T
-        strange = torch.where(looks[:, SEEN] > -0.2, _STRANGE, -1e30)[:, None]
-        return torch.cat([self.offsets - 0.5 * distances, strange], 1).softmax(1)
+    def __call__(self, rows: Matrix, prints: np.ndarray) -> np.ndarray:
+        """(n, 3) spread, misfit and fine misfit; the last two in `unit`s, with their tails drawn in."""
+        rows = algebra.compact(algebra.as_float(rows if self.columns is None else rows[:, self.columns]))
+        looks = self._measure(self._standard(rows), _halves(prints))
+        looks[:, 1:] = np.arcsinh(looks[:, 1:] / self.unit)
+        return looks
+
+    def _clipped(self, rows: Matrix) -> Matrix:
+        if not isinstance(rows, np.ndarray) and (self.low <= 0).all() and (self.high >= 0).all():
+            return algebra.with_entries(rows, rows.data.clip(self.low[rows.indices], self.high[rows.indices]))
+        return to_dense(rows).clip(self.low.astype(rows.dtype), self.high.astype(rows.dtype))
+
+    def _standard(self, rows: Matrix) -> Matrix:
+        """Sparse rows are left uncentred, and so stay sparse."""
+        cells = self._clipped(rows)
+        if isinstance(cells, np.ndarray):
+            cells -= self.centre.astype(cells.dtype)
+        factors = self.factors.astype(cells.dtype)
+        return algebra.scale_columns(cells, factors).astype(np.float32, copy=False)
+
+    def _measure(self, cells: Matrix, halves: np.ndarray) -> np.ndarray:
+        looks, width = np.zeros((cells.shape[0], 3), np.float32), cells.shape[1]
+        centre = algebra.tensor(self.centre * self.factors, self.loadings.device)
+        for half, loadings in enumerate(self.loadings):
+            rows = np.flatnonzero(halves == half)
+            alone = 1 - loadings.square().sum(1)  # what the factors leave of a cell that has no partner
+            weights = torch.stack([torch.ones_like(alone), alone], 1)
+            sums = _dense_sums if isinstance(cells, np.ndarray) else partial(_sparse_sums, centre)
+            scores, squares, filled, seen = sums(cells[rows], loadings, weights)
+            total, chance = (squares.clamp_min(0) + _FLOOR).T
+            left = (total + filled - scores.square().sum(1)).clamp_min(_FLOOR)
+            fine = (1 - scores[:, 0].square() / total).clamp_min(_FLOOR) * width / (width - 1)
+            ratios = torch.stack([total / seen + _FLOOR, left / chance, left / (chance * fine)], 1)
+            looks[rows] = ratios.log().cpu().numpy()
+        return looks
 
 
-def _started(values: np.ndarray, seed: int) -> GaussianMixture:
-    """A mixture whose parts start on spread-out rows, plus one on the most surprising and lonely rows.
-
-    Without that one, a wide part would swallow a few bad rows together with the view's fringe.
-    """
-    count = int(np.clip(len(values) // 30, 1, _GROUPS))
-    means = kmeans_plusplus(values, count, random_state=seed)[0]
-    *_, surprise, _, density = values.T
-    if count > 1:
-        means = np.vstack([means, values[np.argsort(surprise - density)[-MIN_GROUP:]].mean(0)])
-    return GaussianMixture(
-        len(means), means_init=means,
-        reg_covar=5e-3, tol=5e-3, max_iter=30, init_params="random_from_data", random_state=seed,
-    )  # fmt: skip
+def _halves(prints: np.ndarray) -> np.ndarray:
+    return np.bitwise_count(prints) % 2
 
 
-def families(member: Tensor) -> np.ndarray:
-    """(groups,) a number for each chain of overlapping groups: a mixture cuts even one cloud into parts."""
-    parts = normalize(member, dim=0)
-    return connected_components((parts.T @ parts > _OVERLAP).cpu().numpy(), directed=False)[1]
+def _loadings(cells: Matrix, generator: torch.Generator) -> Tensor:
+    """(d, r) probabilistic PCA: each direction, shrunk by the share of its variance that is noise."""
+    n, d = cells.shape
+    loadings = torch.zeros(d, min(settings.FACTORS, d), device=generator.device)
+    if n < 2:
+        return loadings
+    squares = algebra.row_squares(algebra.without_nan(cells))
+    cells = algebra.scale_rows(
+        cells, (squares + 0.1 * squares.mean() + 1e-6) ** -0.5
+    )  # far rows count no more
+    basis = Basis.fit(cells, loadings.shape[1], generator, passes=2)
+    coordinates, energy = basis.project(cells)
+    variances, total = coordinates.square().mean(0), energy.mean()
+    noise = torch.maximum(
+        (total - variances.sum()) / max(min(n, d) - len(variances), 1), settings.NOISE_FLOOR * total / d
+    )
+    loadings[:, : len(variances)] = basis.directions * (variances / (variances + noise)).sqrt()
+    return loadings
 
 
-def _traits(looks: Tensor, density: Tensor) -> Tensor:
-    return torch.cat([looks[:, SEEN + 1 :], density[:, None]], 1)
+def _dense_sums(rows: np.ndarray, loadings: Tensor, weights: Tensor) -> Sums:
+    """A gap is filled with what the factors expect, so that it adds no misfit."""
+    cells = algebra.tensor(rows, loadings.device)
+    if not np.isnan(rows).any():
+        return cells @ loadings, cells.square() @ weights, 0, rows.shape[1]
+    gaps, known = cells.isnan(), cells.nan_to_num()
+    filled = known
+    for _ in range(_FILL_STEPS):
+        filled = torch.where(gaps, filled @ loadings @ loadings.T, known)
+    return (
+        filled @ loadings,
+        known.square() @ weights,
+        (filled - known).square().sum(1),
+        (~gaps).sum(1).clamp_min(1),
+    )
+
+
+def _sparse_sums(centre: Tensor, rows: Matrix, loadings: Tensor, weights: Tensor) -> Sums:
+    rows = algebra.without_nan(rows)
+    squares = algebra.times(algebra.entrywise(rows, np.square), weights) + centre.square() @ weights
+    squares -= 2 * algebra.times(rows, centre[:, None] * weights)
+    return algebra.times(rows, loadings) - centre @ loadings, squares, 0, rows.shape[1]

@@ -1,14 +1,12 @@
 """Rows that repeat one reading exactly, as a frozen or dead sensor's do."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from viewmend.data.matrix import Matrix
+from viewmend.data.matrix import Matrix, to_dense
+from viewmend.detect import settings
 from viewmend.prepare import algebra
 
 EMPTY = 0  # the fingerprint of a row of zeros
-_MAX_READINGS = 16
 
 
 def fingerprints(matrix: Matrix) -> np.ndarray:
@@ -23,47 +21,37 @@ def fingerprints(matrix: Matrix) -> np.ndarray:
     return (algebra.with_entries(matrix, bits.astype(np.uint64)) @ keys).view(np.int64)
 
 
-class Repeats(NamedTuple):
-    """A view's most repeated readings.
+def repeated(rows: Matrix, prints: np.ndarray) -> tuple[np.ndarray, bool]:
+    """The fingerprints of readings that recur too often, and whether the other rows hardly repeat at all.
 
-    Attributes:
-        readings: Their fingerprints.
-        odd: Which ones stand out, in a view whose rows seldom repeat.
-        certain: Which of those cannot have arisen by chance.
+    Rows repeat by chance where values are few or coarse, but then so do the rows that differ from them in
+    one cell, and other rows too. Those are the null. An empty row is no reading where rows may be empty.
     """
-
-    readings: np.ndarray
-    odd: np.ndarray
-    certain: np.ndarray
-
-
-def repeated(matrix: Matrix, present: np.ndarray) -> Repeats:
-    """Count the readings of the rows that are `present`.
-
-    Chance is ruled out where the view's other rows hardly ever repeat, and the reading fills several
-    cells. A row of zeros is a dropout where the other rows are never near empty; elsewhere it is merely
-    empty, and is not listed.
-    """
-    readings, firsts, counts = np.unique(fingerprints(matrix)[present], return_index=True, return_counts=True)
-    filled = algebra.row_counts(matrix, algebra.is_filled)[present]
-    several = min(5, max(3, matrix.shape[1]))
-    never_empty = filled.any() and np.quantile(filled[filled > 0], 0.02) >= several
-    order = np.argsort(-counts, kind="stable")[:_MAX_READINGS]
-    often = order[(counts[order] >= max(5, 0.005 * counts.sum())) & (readings[order] != EMPTY)]
-    rest = np.delete(counts, often)[np.delete(readings, often) != EMPTY]
-    varied = len(rest) >= 10 and np.mean(rest == 1) > 0.8
-    odd = varied & (counts[often] >= 3 * np.sort(np.r_[np.zeros(5), counts[readings != EMPTY]])[-5])
-    certain = odd & (len(often) <= 4) & (filled[firsts[often]] >= several)
-    if never_empty:
-        return Repeats(np.append(readings[often], EMPTY), np.append(odd, True), np.append(certain, True))
-    return Repeats(readings[often], odd, certain)
+    readings, firsts, counts = np.unique(prints, return_index=True, return_counts=True)
+    order = np.argsort(-counts, kind="stable")[: settings.READINGS]
+    order = order[counts[order] >= settings.FEWEST_ROWS]
+    order = order if EMPTY in readings[order] and never_empty(rows) else order[readings[order] != EMPTY]
+    often = [i for i in order if counts[i] > settings.DEVIATIONS * np.sum(_differences(rows, firsts[i]) == 1)]
+    others = np.delete(counts, often)
+    alone = len(often) < settings.READINGS and np.sum(others == 1) > settings.UNIQUE * others.sum()
+    if not alone:
+        often = [i for i in often if settings.LESS * counts[i] > np.delete(counts, i).max(initial=0)]
+    return readings[often], bool(alone)
 
 
-def which_reading(matrices: list[Matrix], readings: list[np.ndarray]) -> np.ndarray:
-    """(n, V) each row's position among its view's `readings`, or -1."""
-    which = np.full((matrices[0].shape[0], len(matrices)), -1)
-    for view, (matrix, known) in enumerate(zip(matrices, readings, strict=True)):
-        if len(known):
-            rows, positions = np.nonzero(fingerprints(matrix)[:, None] == known)
-            which[rows, view] = positions
-    return which
+def never_empty(rows: Matrix) -> bool:
+    """Whether a row of zeros would be a dropout, as the others all fill most of their cells."""
+    filled = algebra.row_counts(rows, algebra.is_filled) + algebra.row_counts(rows, np.isnan)
+    return bool(
+        filled.any() and filled[filled > 0].min() >= max(settings.FEWEST_COLUMNS, np.median(filled) / 10)
+    )
+
+
+def _differences(rows: Matrix, position: int) -> np.ndarray:
+    """(n,) the number of cells in which each row differs from one of them."""
+    rows = algebra.without_nan(rows)
+    reading = to_dense(rows[[position]])[0]
+    filled = np.flatnonzero(reading)
+    within = to_dense(rows[:, filled])
+    elsewhere = algebra.row_counts(rows, algebra.is_filled) - np.count_nonzero(within, axis=1)
+    return elsewhere + np.count_nonzero(within != reading[filled], axis=1)

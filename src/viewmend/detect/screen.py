@@ -1,90 +1,78 @@
-"""How likely each row is to be sound, from its own look and from the sample's other rows."""
+"""How likely each row is to be no garbage, from its own look."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import torch
+from scipy.special import softmax
 from torch import Tensor
 
 from viewmend.data.matrix import Matrix
 from viewmend.data.stored import stored
-from viewmend.detect.agreement import Anchors, Predictions
-from viewmend.detect.evidence import Evidence, hear
-from viewmend.detect.looks import LookGroups
-from viewmend.detect.readings import which_reading
+from viewmend.detect.looks import Looks
+from viewmend.detect.mixture import Mixture
+from viewmend.detect.readings import fingerprints
+from viewmend.prepare import algebra
 from viewmend.prepare.front_end import FrontEnd
-
-_PRIOR_RANGE = (1e-4, 0.99)  # no look is beyond doubt
 
 
 class Verdict(NamedTuple):
-    """Features (V, n, d), and for each row (n, V): soundness on all evidence and on its look alone."""
+    """Features (V, n, d), and for each row (n, V): its chance to be no garbage, and whether it is stuck."""
 
     features: Tensor
-    clean: Tensor
     look: Tensor
     stuck: Tensor
 
-    @property
-    def reliability(self) -> Tensor:
-        """(n, V) soundness, or 0 for a row that says nothing."""
-        return self.clean * says_something(self.features)
 
-
-@stored("screen", 1, "front_end anchors groups readings shares evidence predictions")
+@stored("view_screen", 1, "looks mixture shares corners stray stray_share readings reading_shares")
 @dataclass
-class Screen:
-    """A mixture a view. A row's group gives the prior that it is sound; its other rows give the evidence.
-
-    A view's groups are those of its `LookGroups`, then one for each of its repeated readings.
+class ViewScreen:
+    """One view's groups of rows, and each group's share of sound ones.
 
     Attributes:
-        readings: For each view, the fingerprints of its repeated readings.
-        shares: For each view, the share of sound rows in each group.
+        shares: For each part of the mixture.
+        corners: (2, 3) a row that fits no part is a stray if all its looks exceed those of a corner.
+        stray: The log density of strays.
+        readings: The fingerprints of stuck readings.
     """
 
+    looks: Looks
+    mixture: Mixture
+    shares: np.ndarray
+    corners: np.ndarray
+    stray: float
+    stray_share: float
+    readings: np.ndarray
+    reading_shares: np.ndarray
+
+    def judge(self, looks: np.ndarray, prints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's chance to be sound and whether it is stuck, from its looks and fingerprint."""
+        noisy = (looks[:, None] > self.corners).all(2).any(1)
+        stray = np.where(noisy, self.stray, -np.inf)
+        member = softmax(np.vstack([self.mixture.log_densities(looks), stray]), axis=0)
+        sound = np.append(self.shares, self.stray_share) @ member
+        rows, which = np.nonzero(prints[:, None] == self.readings)
+        sound[rows] = self.reading_shares[which]
+        return sound, np.isin(prints, self.readings) & (sound < 0.5)
+
+
+@stored("screen", 1, "front_end views")
+@dataclass
+class Screen:
+    """The front end, and a screen for each view; None for one with too little to judge rows by."""
+
     front_end: FrontEnd
-    anchors: Anchors
-    groups: list[LookGroups]
-    readings: list[np.ndarray]
-    shares: list[Tensor]
-    evidence: Evidence
-    predictions: Predictions | None = None
+    views: list[ViewScreen | None]
 
     def judge(self, matrices: list[Matrix], present: Tensor) -> Verdict:
         """`present` (n, V) is 1 where a row exists."""
-        features, looks = self.front_end.describe(matrices)
-        agreement, density = self.anchors.compare(self.anchors.place(features))
-        if self.predictions:
-            agreement += self.predictions(features)
-        reading = torch.as_tensor(which_reading(matrices, self.readings), device=features.device)
-        look = self.prior(self.memberships(looks, density, reading))
-        return self.verdict(features, look, agreement, reading, present)
-
-    def memberships(self, looks: Tensor, density: Tensor, reading: Tensor) -> list[Tensor]:
-        """For each view, (n, groups) the chance that a row is in each of its groups."""
-        result = []
-        for view, (groups, known) in enumerate(zip(self.groups, self.readings, strict=True)):
-            repeats = reading[:, view, None] == torch.arange(len(known), device=looks.device)
-            by_look = groups(looks[view], density[:, view]) * (reading[:, view, None] < 0)
-            result.append(torch.cat([by_look, repeats], 1))
-        return result
-
-    def prior(self, memberships: list[Tensor]) -> Tensor:
-        shares = [member @ share for member, share in zip(memberships, self.shares, strict=True)]
-        return torch.stack(shares, 1).clamp(*_PRIOR_RANGE)
-
-    def verdict(
-        self, features: Tensor, look: Tensor, agreement: Tensor, reading: Tensor, present: Tensor
-    ) -> Verdict:
-        """Swapped rows look like any other, so their share comes off every row's prior."""
-        prior = (look * (1 - self.evidence.swapped)).logit()
-        clean = hear(prior, self.evidence(agreement), says_something(features)).sigmoid()
-        stuck = (reading >= 0) & (look < 0.5) & (present > 0)
-        return Verdict(features, clean * present, look * present, stuck)
-
-
-def says_something(features: Tensor) -> Tensor:
-    """(n, V) 1 where a row's features are not all zero."""
-    return (torch.linalg.vector_norm(features, dim=-1).T > 0).float()
+        look, stuck = np.ones(present.shape, np.float32), np.zeros(present.shape, np.float32)
+        matrices = [algebra.compact(matrix) for matrix in matrices]
+        for v, (view, matrix) in enumerate(zip(self.views, matrices, strict=True)):
+            if view and len(rows := np.flatnonzero(present[:, v].cpu().numpy())):
+                matrix = matrix if len(rows) == len(look) else matrix[rows]
+                prints = fingerprints(matrix)
+                look[rows, v], stuck[rows, v] = view.judge(view.looks(matrix, prints), prints)
+        device = present.device
+        features = self.front_end.transform(matrices)
+        return Verdict(features, algebra.tensor(look, device) * present, algebra.tensor(stuck, device) > 0)

@@ -90,17 +90,19 @@ class ViewMend(MultiViewClusterer):
         given = _given_weights(self.view_weights, setup.names)
         used = np.flatnonzero(given).tolist()
         matrices, kinds = [matrices[view] for view in used], [setup.kinds[view] for view in used]
+        types = [setup.types[view] for view in used]
 
         weights = torch.tensor(given[used], dtype=torch.float32, device=setup.device)
         screen: Screen | FrontEnd
         if self.identify:
-            screen, verdict, informative, *_ = identify(matrices, kinds, setup.seed, setup.device)
-            features, look = verdict.features, verdict.look
+            screen, (features, look, _), informative = identify(
+                matrices, kinds, setup.seed, setup.device, types
+            )
             if self.view_weights is None:
                 weights = torch.tensor(informative, device=setup.device).float().clamp_min(_USELESS)
         else:
             missing = np.column_stack([missing_rows(matrix) for matrix in matrices])
-            screen = FrontEnd.fit(matrices, ~missing, kinds, setup.seed, setup.device)
+            screen = FrontEnd.fit(matrices, ~missing, kinds, setup.seed, setup.device, types)
             features, look, _ = judge(screen, matrices, missing)
         columns = [setup.columns[view] for view in used]
         conflicts = Conflicts.fit(matrices, columns, features, look) if self.identify else None

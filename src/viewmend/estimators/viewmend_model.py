@@ -91,8 +91,7 @@ def judge(
     """Features (V, n, d); and for each row (n, V) its chance to be no garbage, and whether it is stuck."""
     present = tensor(~missing, _front_end(screen).device)
     if isinstance(screen, Screen):
-        verdict = screen.judge(matrices, present)
-        return verdict.features, verdict.look, verdict.stuck
+        return screen.judge(matrices, present)
     return screen.transform(matrices), present, present < 0
 
 

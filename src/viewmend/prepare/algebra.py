@@ -1,13 +1,13 @@
 """Arithmetic that reads the same for dense and sparse matrices, and keeps a sparse one sparse."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
 from scipy import sparse
 from torch import Tensor
 
-from viewmend.data.matrix import Matrix, float_dtype
+from viewmend.data.matrix import Matrix, float_dtype, to_dense
 
 TINY = 1e-30
 LARGEST_VALUE = 1e12  # scaled values are clipped here, so that their squares fit in float32
@@ -104,6 +104,31 @@ def column_moments(matrix: Matrix) -> tuple[np.ndarray, np.ndarray]:
     values = np.where(gaps, 0, matrix.data).astype(np.float64)
     mean = np.bincount(matrix.indices, values, d) / seen
     return mean, np.sqrt(np.maximum(np.bincount(matrix.indices, values**2, d) / seen - mean**2, 0))
+
+
+def column_ranges(matrix: Matrix) -> np.ndarray:
+    """(d,) each column's largest value less its smallest."""
+    if isinstance(matrix, np.ndarray):
+        return np.fmax.reduce(matrix, 0).astype(np.float64) - np.fmin.reduce(matrix, 0)
+    matrix = without_nan(matrix)
+    return np.ravel((matrix.max(0) - matrix.min(0)).toarray())
+
+
+def column_quantiles(values: np.ndarray, shares: Sequence[float]) -> np.ndarray:
+    """As `np.nanquantile` down the columns, which would loop over them in Python."""
+    last = np.maximum(np.sum(~np.isnan(values), axis=0) - 1, 0)
+    return np.take_along_axis(np.sort(values, axis=0), np.rint(np.outer(shares, last)).astype(np.intp), 0)
+
+
+def most_used(uses: np.ndarray, count: int) -> np.ndarray | None:
+    """The `count` columns that are most often filled, in order; None where that is all of them."""
+    return None if len(uses) <= count else np.sort(np.argsort(-uses, kind="stable")[:count])
+
+
+def shuffled(matrix: Matrix, rng: np.random.Generator) -> Matrix:
+    """Each column's cells in an order of its own, which makes the columns independent."""
+    cells = rng.permuted(to_dense(matrix), axis=0)
+    return cells if isinstance(matrix, np.ndarray) else sparse.csr_array(cells)
 
 
 def unit_rows(matrix: Matrix) -> Matrix:

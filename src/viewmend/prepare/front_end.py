@@ -12,7 +12,7 @@ from viewmend.data.matrix import Matrix, missing_rows
 from viewmend.data.stored import stored
 from viewmend.prepare import algebra
 from viewmend.prepare.kinds import KINDS
-from viewmend.prepare.reducer import N_LOOKS, WIDTH, Reducer
+from viewmend.prepare.reducer import WIDTH, Reducer
 
 __all__ = ["KINDS", "FrontEnd"]
 
@@ -37,13 +37,19 @@ class FrontEnd:
         device: torch.device,
         types: list[dict[int, str]] | None = None,
     ) -> Self:
-        """Fit on the rows that `trusted` (n, V) marks; a kind of None is recognised from them."""
+        """Fit on the rows that `trusted` (n, V) marks; a kind of None is recognised from them.
+
+        `types` has, for each view, the types that were declared for some of its columns.
+        """
         generator = torch.Generator(device).manual_seed(seed)
         chosen = [
             matrix if rows.all() else matrix[rows] for matrix, rows in zip(matrices, trusted.T, strict=True)
         ]
         front_end = cls(
-            [Reducer.fit(rows, kind, generator) for rows, kind in zip(chosen, kinds, strict=True)]
+            [
+                Reducer.fit(*view, generator)
+                for view in zip(chosen, kinds, types or [{}] * len(kinds), strict=True)
+            ]
         )
         if "links" in front_end.kinds:
             front_end._smooth_over_links(matrices, trusted, generator)
@@ -83,23 +89,17 @@ class FrontEnd:
 
     @property
     def device(self) -> torch.device:
-        return self.reducers[0].variances.device
+        return self.reducers[0].basis.centre.device
 
     def transform(self, matrices: list[Matrix]) -> Tensor:
         """(V, n, WIDTH) rows of unit length; zero where a row is missing or says nothing."""
-        return self.describe(matrices)[0]
-
-    def describe(self, matrices: list[Matrix]) -> tuple[Tensor, Tensor]:
-        """The features, and each row's looks (V, n, N_LOOKS); see `Reducer.describe`."""
-        shape, device = (len(matrices), matrices[0].shape[0]), self.device
-        features, looks = (
-            torch.zeros(*shape, WIDTH, device=device),
-            torch.zeros(*shape, N_LOOKS, device=device),
+        features = torch.zeros(
+            len(matrices), matrices[0].shape[0], self.reducers[0].width, device=self.device
         )
         for view, (reducer, matrix) in enumerate(zip(self.reducers, matrices, strict=True)):
             present = ~missing_rows(matrix)
             if present.all():
-                features[view], looks[view] = reducer.describe(matrix)
+                features[view] = reducer.transform(matrix)
             elif present.any():
-                features[view, present], looks[view, present] = reducer.describe(matrix[present])
-        return features, looks
+                features[view, present] = reducer.transform(matrix[present])
+        return features

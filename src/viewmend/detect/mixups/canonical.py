@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import torch
+from scipy.optimize import isotonic_regression
 from torch import Tensor
 
 from viewmend.data.stored import stored
@@ -83,7 +84,9 @@ class Canonical:
             scale = (weight @ variates.square() / weight.sum() + _TINY).rsqrt()
             sides.append((axes[-1] * scale, variates * scale))
         (left, a), (right, b) = sides
-        correlations = (weight @ (a * b) / weight.sum()).clamp(0, settings.HIGHEST_CORRELATION)
+        # Made to fall with the rank, which pools the ranks that correlate by chance alone to about 0.
+        falling = isotonic_regression((weight @ (a * b) / weight.sum()).cpu().numpy(), increasing=False).x
+        correlations = a.new_tensor(falling.copy()).clamp(0, settings.HIGHEST_CORRELATION)
         return cls([left, right], correlations), a, b
 
     def statistics(self, a: Tensor, b: Tensor, crossed: bool = False) -> list[Tensor]:

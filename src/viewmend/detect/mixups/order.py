@@ -65,7 +65,10 @@ def _fits_by_lag(own: Tensor, others: list[Tensor]) -> list[np.ndarray]:
     variates = [
         fits[best][1:] if i == best else (own @ left, other @ right) for i, other in enumerate(others)
     ]
-    return [canonical.statistics(a, b)[1].cpu().numpy() for a, b in variates]
+    cosines = [canonical.statistics(a, b)[1] for a, b in variates]
+    # Lines may follow a pattern, such as groups in turn. So the present order gets its own axes' chance too.
+    cosines[0] = max(cosines[0], fits[0][0].statistics(*fits[0][1:])[1], key=lambda fit: float(fit.mean()))
+    return [cosine.cpu().numpy() for cosine in cosines]
 
 
 def sorted_differently(matrices: list[Matrix], names: list[Names], device: torch.device) -> bool:

@@ -53,7 +53,8 @@ def find_owners(conflicts: Conflicts, samples: Gathered, keep: Collection[int] =
         rows, misplaced, owners, stories = weigh_stories(search.candidates())
         named = owners >= 0
         # A row and its owner's row moved in the same view, so both samples' third views have a say.
-        odds = np.where(named, (blame[rows, view] + blame[owners, view]) / 2, blame[rows, view])
+        both = named & (samples.look[owners, view] >= 0.5).cpu().numpy()
+        odds = np.where(both, (blame[rows, view] + blame[owners, view]) / 2, blame[rows, view])
         table = {
             "sample": samples.positions[rows],
             "view": view,

@@ -6,9 +6,9 @@ import numpy as np
 
 from viewmend.detect.mixups import settings
 
-_BINS = 24
+_EDGES = 1 - np.linspace(1, 0, 33) ** 2  # finer toward the top, where the sound pairs set in
 _EVEN = np.linspace(0, 1, 41)[:, None, None]  # the mismatched part of the low end
-_EXPONENTS = 1 + np.geomspace(0.1, 200, 40)[:, None]
+_EXPONENTS = 1 + np.geomspace(0.1, 5000, 48)[:, None]
 
 
 class LowEnd(NamedTuple):
@@ -38,11 +38,11 @@ def fit_low_end(quantiles: np.ndarray, weights: np.ndarray) -> LowEnd:
     beyond_even = below - 2 * weights[quantiles < 0.5].sum() / total * quantiles
     enough = (beyond_even >= np.clip(settings.TAIL_SAMPLES / total, settings.TAIL, 0.5)) & (quantiles > 0.5)
     end = quantiles[enough.argmax()] if enough.any() else 1.0
-    counts, edges = np.histogram(quantiles, _BINS, (0, end), weights=weights)
+    counts, edges = np.histogram(quantiles, end * _EDGES, weights=weights)
 
-    rising = (1 - _EVEN) * np.diff((edges / end) ** _EXPONENTS)
+    rising = (1 - _EVEN) * np.diff(_EDGES**_EXPONENTS)
     # The lowest bin is left out: a row that fits worse than strangers do is an outlier, and no mix-up.
-    chances = (_EVEN / _BINS + rising)[..., 1:]
+    chances = (_EVEN * np.diff(_EDGES) + rising)[..., 1:]
     seen = chances.sum(2, keepdims=True)
     mass = counts[1:].sum() / seen / total / end
     shares = (mass * _EVEN)[..., 0]
@@ -51,7 +51,7 @@ def fit_low_end(quantiles: np.ndarray, weights: np.ndarray) -> LowEnd:
     posterior /= posterior.sum()
     share = min(float((posterior * shares).sum()), 1 - settings.TAIL)
     power = float(quantiles[np.argmax(below - share * quantiles >= settings.TAIL * (1 - share))])
-    density = np.tensordot(posterior, mass * _BINS * rising)
+    density = np.tensordot(posterior, mass * rising) / np.diff(_EDGES)
     # Under a loose tie, sound pairs that say nothing spread evenly too, and cannot be told from mix-ups.
     claimed = share * min(power / settings.LOOSE, 1) ** 2
     return LowEnd(claimed, power, edges, density + share - claimed)

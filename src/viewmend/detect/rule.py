@@ -43,15 +43,17 @@ class Group(NamedTuple):
 def sound_share(group: Group, agreement: Comparison) -> float:
     """The share of sound rows in a group that other views cannot pick out: 1, unless the data demands less.
 
-    1. A group with every mark of noise is garbage, unless the other views bear it out. Noise can leave
-       some signal, so it must agree with them better than the rest; a reading need only agree at all.
+    1. A group with every mark of noise is garbage, unless it agrees with the other views better than the
+       rest. A reading is spared by any agreement, and most of a view by any that is not surely less.
     2. A group that agrees clearly less than the rest is sound only in that ratio. To condemn most of a view
        so, the group must also be marked, have independent columns, and not agree at all.
     3. A marked group that surely agrees less is doubted, but not condemned.
     """
     margin = settings.DEVIATIONS * agreement.error
-    borne_out = agreement.own > (margin if group.frozen else max(agreement.rest, 2 * agreement.error))
-    if group.noise_like and group.exceptional and not borne_out:
+    tolerated = max(agreement.rest + 2 * agreement.rest_error, 2 * agreement.error)
+    if group.frozen or not (group.minority or agreement.under(1)):
+        tolerated = margin
+    if group.noise_like and group.exceptional and agreement.own <= tolerated:
         return settings.LEAST_SOUND
     overwhelming = group.marked and group.independent and agreement.own < margin
     if agreement.under(settings.LESS) and (group.minority or overwhelming):

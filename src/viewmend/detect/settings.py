@@ -8,6 +8,7 @@ INDEPENDENT = 0.3  # columns count as independent under this dependence, and as 
 FORETOLD = 0.03  # a smaller shift in the other views, as a share of their variance, tells no group apart
 FEWEST_COLUMNS = 5  # with fewer, any corner of a cloud looks like a group of its own
 FEWEST_ROWS = 5  # fewer make no group, and are judged one by one, as strays
+REFERENCE = 0.05  # rows that are fewer than this share of a group set no standard for it
 UNIQUE = 0.9  # a view's rows do not repeat if this share of them occur once
 STRAY = 1e-5  # the density of rows that fit no group, which puts the border at over 4 deviations
 STRAY_SOUND = 0.25  # such a row's chance to be sound: low, but the other views can still clear it

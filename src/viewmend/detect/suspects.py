@@ -52,12 +52,13 @@ class Suspects:
         self.mixture = Mixture.fit(self.looks[drawn], null, ~trusted[drawn])
         self.modes, self.part = self.mixture.modes(), self.mixture.log_densities(self.looks).argmax(0)
 
-        # Within a mode, parts go together if the last round condemned them, or by where they lie.
+        # Each mode is a group. So are its parts that the last round condemned, or that lie alike.
         doubted = np.bincount(self.part, self.free * np.where(trusted, -1, 1), len(self.modes)) > 0
         zones = 4 * self.modes + np.select(
             [doubted, self.mixture.at_null(), self.mixture.beyond_null()], [1, 2, 3]
         )
-        proposals = [(parts, self._group(parts, trusted)) for parts in zones == np.unique(zones)[:, None]]
+        sets = np.unique([ids == number for ids in (zones, self.modes) for number in set(ids)], axis=0)
+        proposals = [(parts, self._group(parts, trusted)) for parts in sets]
         self.by_look = [(parts, group) for parts, group in proposals if group]
         self.by_reading = [
             Group(self.rows[self.prints == key], self.rows[trusted], True, True, self.alone, frozen=True)
@@ -65,9 +66,10 @@ class Suspects:
         ]
 
     def _group(self, parts: np.ndarray, trusted: np.ndarray) -> Group | None:
-        """None for too few rows, and for quiet ones: noise lies no nearer the centre than shuffled rows do."""
+        """None for too few rows, and for quiet ones: noise is no nearer the centre than shuffled rows."""
         own, rest = np.flatnonzero(parts[self.part] & self.free), np.flatnonzero(~parts[self.part] & trusted)
-        if min(len(own), len(rest)) < settings.FEWEST_ROWS or self.looks[own, 0].mean() < self._least_spread:
+        few = min(len(own), len(rest)) < settings.FEWEST_ROWS or len(rest) < settings.REFERENCE * len(own)
+        if few or self.looks[own, 0].mean() < self._least_spread:
             return None
         wider, broadly, dependence = texture(self.matrix, self.columns, own, rest)
         # Any rows that are picked for their spread are wider than the rest, so their place must show it too.
@@ -106,7 +108,7 @@ class Suspects:
 
         shares = np.ones(len(self.modes))
         for parts, group in self.by_look:
-            shares[parts] = share(group)
+            shares[parts] = np.minimum(shares[parts], share(group))
         stuck = {EMPTY: settings.LEAST_SOUND} if never_empty(self.matrix) else {}
         stuck |= dict(zip(self.readings.tolist(), map(share, self.by_reading), strict=True))
         # A stray is no quiet row and is less coherent than most, or it has most of its cells clipped.

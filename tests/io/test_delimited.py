@@ -42,6 +42,7 @@ FORMS = {
     "unnamed-ids.csv": CLEAN.removeprefix("sample"),
     "saved-index.csv": "," + HEADER + "".join(f"{i},{row}" for i, row in zip((4, 0, 9), ROWS, strict=True)),
     "typographic-minus.csv": CLEAN.replace("-", "−"),
+    "remarks.csv": "# made by a tool\n" + CLEAN + "# end\n\nSource: the trial\n",
     "totals.csv": CLEAN + "Total,13.125,12,18\n",
 }
 
@@ -170,6 +171,19 @@ def test_thousands_points(write):
     path = write("a.csv", "id;x;y\na;1.234;0,5\nb;2.500;1.000,25\n")
     assert_array_equal(read(path).matrices[0], [[1234, 0.5], [2500, 1000.25]])
     assert_array_equal(read(path, thousands=".").matrices[0], [[1234, 0.5], [2500, 1000.25]])
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ('a,"1,234"\nb,"1,234,567"\n', [1234, 1234567]),
+        ('a,"$1,234"\nb,$56\n', [1234, 56]),
+        ('a,"1.234,50 €"\nb,"56 €"\n', [1234.5, 56]),
+        ('a,"2,5%"\nb,7%\n', [2.5, 7]),
+    ],
+)
+def test_a_unit_or_a_second_mark_settles_the_comma(write, text, values):
+    assert read(write("a.csv", "id,x\n" + text))["a"][:, 0].tolist() == values
 
 
 def test_a_cut_off_line_is_not_padded(write):

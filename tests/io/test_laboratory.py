@@ -158,9 +158,9 @@ LAYOUTS = {
     "numbered samples": (lambda x: in_columns(x, {"Feature ID": GENES}, list("35792468")), list("35792468")),
     "statistics after the samples": (
         lambda x: in_columns(
-            x, {"gene": GENES}, REPLICATES, {"baseMean": x.mean(0), "log2FoldChange": 1.5, "padj": 0.01}
+            x, {"gene": GENES}, CODES, {"baseMean": x.mean(0), "log2FoldChange": 1.5, "padj": 0.01}
         ),
-        REPLICATES,
+        CODES,
     ),
     "peak areas": (
         lambda x: in_columns(
@@ -305,7 +305,13 @@ def test_another_measure_is_taken_if_the_best_is_dropped(write):
 
 
 @pytest.mark.parametrize(
-    "samples", [["Pool", *CODES[1:]], [f"{kind}_P{i}" for kind in ("tumor", "normal") for i in range(4)]]
+    "samples",
+    [
+        ["Pool", *CODES[1:]],
+        [f"{kind}_P{i}" for kind in ("tumor", "normal") for i in range(4)],
+        [f"{line}_{part}_{i}" for line in ("wt", "ko") for part in ("total", "bound") for i in (1, 2)],
+        [f"Intensity {i}" for i in range(1, 9)],
+    ],
 )
 def test_an_oddly_named_sample_or_a_pair_is_no_fact_or_measure(write, samples):
     assert list(read(write("a.txt", in_columns(LEVELS, {"gene": GENES}, samples))).sample_ids) == samples

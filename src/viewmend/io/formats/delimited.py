@@ -109,4 +109,6 @@ def _non_rows(path: Path, text: TextFile, start: int, needed: int, contents: Con
 
 
 def _is_remark(row: list[str]) -> bool:
-    return row[0].startswith(("#", "!")) or (len(row) == 1 and " " in row[0])
+    return row[0].startswith(("#", "!")) or (
+        len(row) == 1 and (" " in row[0] or not any(map(str.isalnum, row[0])))
+    )

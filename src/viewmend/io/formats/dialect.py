@@ -85,7 +85,7 @@ def sniff(path: Path, options: Options, contents: Contents) -> tuple[TextFile, l
                 continue
             head.append(line)
             size += max(len(line), _HEAD_CHARACTERS // PROBED)
-            if size > max(_HEAD_CHARACTERS, 20 * len(line)):
+            if size > max(_HEAD_CHARACTERS, 10 * len(line)):
                 break
     if any("\0" in line for line in head):
         raise InputError(
@@ -117,6 +117,7 @@ def _find_encoding(path: Path, contents: Contents) -> str:
 def _find_delimiter(path: Path, head: list[str]) -> str:
     """The mark that cuts the most lines into equally many cells. A tie goes against commas and spaces."""
     lines = [line.strip(" ") for line in _QUOTED.sub("0", "".join(head)).split("\n") if line.strip()]
+    lines = [line for line in lines if line[0] != "#"] or lines
     if (
         len(lines) > 1
         and "," not in lines[0]

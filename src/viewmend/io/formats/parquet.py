@@ -17,7 +17,7 @@ from viewmend.io.files import Stamp, stem
 from viewmend.io.lazy import FileMatrix, stays_on_disk
 from viewmend.io.options import Options
 from viewmend.io.origin import Source
-from viewmend.io.tables.parsed import ParsedTable, from_frame
+from viewmend.io.tables.parsed import PROBED, ParsedTable, from_frame
 from viewmend.io.tables.roles import reserved_columns
 
 
@@ -28,8 +28,7 @@ def read_parquet(path: Path, options: Options, contents: Contents) -> list[Parse
     schema, count = dataset.schema, dataset.count_rows()
     if not count:
         raise InputError(f"{path} has no rows of data.")
-    first = dataset.head(1, batch_size=1, batch_readahead=0, fragment_readahead=0, use_threads=False)
-    widths = {name: _count_numbers(first[name]) for name in schema.names}
+    widths = {field.name: _count_numbers(dataset, field) for field in schema}
     width = sum(max(1, width) for width in widths.values())
     if not stays_on_disk(path, 8 * count * width, options.lazy, count, width):
         return [from_frame(stem(path), str(path), file.cells(), file)]
@@ -74,15 +73,20 @@ def _frame(path: Path, columns: list[str] | None = None) -> pd.DataFrame:
     return frame if len(frame.columns) or len(frame) else pd.DataFrame(index=range(dataset.count_rows()))
 
 
-def _count_numbers(cell: Any) -> int:
-    """How many numbers a column of one row holds: 1, the length of a vector, or 0 for anything else."""
+def _count_numbers(dataset: Any, field: Any) -> int:
+    """How many numbers a column holds in a row: 1, the length of its vectors, or 0 for anything else."""
     types = require("pyarrow.types", "parquet")
-    kind = getattr(cell.type, "value_type", cell.type)
-    if types.is_dictionary(cell.type) or not any(
-        test(kind) for test in (types.is_floating, types.is_integer, types.is_boolean)
-    ):
+    kind = getattr(field.type, "value_type", field.type)
+    tests = (types.is_floating, types.is_integer, types.is_boolean)
+    if types.is_dictionary(field.type) or not any(test(kind) for test in tests):
         return 0
-    return 1 if kind == cell.type else len(cell[0].as_py() or ())
+    if kind == field.type:
+        return 1
+    batches = (
+        batch for file in dataset.files for batch in _open(file).iter_batches(PROBED, None, [field.name])
+    )
+    lengths = set(next(batches)[0].value_lengths().drop_null().to_pylist())
+    return lengths.pop() if len(lengths) == 1 and lengths != {1} else 0
 
 
 def _stream(stamp: Stamp, places: list[Any], features: list[int]) -> FileMatrix:
@@ -146,17 +150,16 @@ class ParquetRows:
 
     def _numbers(self, batch: Any) -> np.ndarray:
         parts = []
-        for name, width in self.columns.items():
-            column = batch[name]
-            if hasattr(column.type, "value_type"):
-                vectors = np.full((len(column), width), np.nan, self.dtype)
-                vectors[column.is_valid().to_numpy(False)] = (
-                    column.flatten().to_numpy(False).reshape(-1, width)
-                )
-                parts.append(vectors.T)
-            else:
-                parts.append(column.to_numpy(False).astype(self.dtype, copy=False)[None])
-        return np.concatenate(parts)[self.picked].T
+        for column, width in zip(
+            batch.select(list(self.columns)).columns, self.columns.values(), strict=True
+        ):
+            if width == 1:
+                parts.append(column.to_numpy(False))
+                continue
+            vectors = np.full((len(column), width), np.nan, self.dtype)
+            vectors[column.is_valid().to_numpy(False)] = column.flatten().to_numpy(False).reshape(-1, width)
+            parts += list(vectors.T)
+        return np.array([parts[k] for k in self.picked], self.dtype).T
 
     def _batches(self, first: int) -> Iterator[tuple[int, Any]]:
         """(position of its first row, batch), from a row group to the table's end."""

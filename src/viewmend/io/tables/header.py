@@ -13,9 +13,10 @@ from viewmend.io.options import Options, hint, switch
 from viewmend.io.tables.parsed import PROBED
 from viewmend.io.vocabulary import ABOUT_FEATURES, FEATURE_NAME, ID_NAME, NUMBER
 
-_COMMA_DECIMAL = re.compile(r"[-+−]?\d*,\d+([eE][-+]?\d+)?")
-_POINT_DECIMAL = re.compile(r"[-+−]?\d*\.\d+([eE][-+]?\d+)?")
-_GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
+_UNIT = re.compile(r"^[^\d.,]+|\D+$")
+_COMMA_DECIMAL = re.compile(r"\d*([.'\s]\d{3})*,\d+([eE][-+]?\d+)?|\d{1,3}(\.\d{3}){2}")
+_POINT_DECIMAL = re.compile(r"\d*([,'\s]\d{3})*\.\d+([eE][-+]?\d+)?|\d{1,3}(,\d{3}){2,}")
+_GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 Rows = list[list[str]]
 
@@ -173,14 +174,18 @@ def _names(header: list[str], body: Rows) -> list[str]:
 def _decimal_mark(cells: list[str], source: str, options: Options, contents: Contents, delimiter: str) -> str:
     if options.decimal or options.thousands in (".", ","):
         return options.decimal or ("," if options.thousands == "." else ".")
-    commas = [cell for cell in cells if "," in cell and _COMMA_DECIMAL.fullmatch(cell)]
-    points = [cell for cell in cells if "." in cell and _POINT_DECIMAL.fullmatch(cell)]
+    marked = [
+        _UNIT.sub("", cell) for cell in cells if ("," in cell or "." in cell) and NUMBER.fullmatch(cell)
+    ]
+    commas, points = (list(filter(form.fullmatch, marked)) for form in (_COMMA_DECIMAL, _POINT_DECIMAL))
     unsure = [all(map(_GROUPED.fullmatch, group)) for group in (commas, points)]
     if not commas or (points and not unsure[1]):
         if points and unsure[1] and delimiter == ";":
             contents.note(source, f"read {points[0]} as a fraction; override with {hint('thousands', '.')}.")
         return "."
     if unsure[0] and delimiter != ";":
+        if not any(cell in commas for cell in cells):  # Prices have no thousandths.
+            return "."
         raise InputError(
             f"{source}: the comma in {commas[0]!r} may mark decimals or thousands. "
             f"Say which with {hint('decimal', ',')} or {hint('thousands', ',')}."

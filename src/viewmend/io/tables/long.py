@@ -10,7 +10,7 @@ from viewmend.data.limits import check_declared, check_view_count
 from viewmend.io.contents import Block, Contents, as_ids
 from viewmend.io.options import NONE, Options, as_list, hint, listing
 from viewmend.io.origin import Origin
-from viewmend.io.tables.parsed import ParsedTable
+from viewmend.io.tables.parsed import PROBED, ParsedTable
 from viewmend.io.tables.values import Cells, missing_words
 from viewmend.io.vocabulary import (
     ABOUT_SAMPLES,
@@ -38,9 +38,11 @@ def find_keys(table: ParsedTable, options: Options) -> Keys | None:
     names, frame = table.names, table.frame
     if table.header is None or options.id_column == NONE or options.transposes(table.name, table.source):
         return None
+    if len(table.numeric_columns) > PROBED:
+        return None
     dropped = {j for name in [*options.drop, *as_list(options.labels)] for j in matching(name, names)}
-    numeric = [j for j in table.numeric_columns() if j not in dropped and not ID_NAME.fullmatch(names[j])]
-    keys = [j for j in frame if j not in dropped and j not in set(numeric)] if len(numeric) < 100 else []
+    numeric = [j for j in table.numeric_columns if j not in dropped and not ID_NAME.fullmatch(names[j])]
+    keys = [j for j in frame if j not in dropped and j not in numeric]
     keys = [j for j in keys if 2 <= frame[j].nunique() < frame[j].count()]
     view = next((j for j in keys if VIEW_NAME.fullmatch(names[j])), None)
     features = sorted((j for j in keys if j != view), key=lambda j: not LONG_FEATURE_NAME.fullmatch(names[j]))

@@ -36,13 +36,15 @@ def _next_settled(
             return table, False
     for table in pending:
         rows = max((_overlap(table.rows, ids) for ids in known), default=0)
-        columns = 0 if rows == 1 else max((_overlap(table.columns, ids) for ids in known), default=0)
+        columns = 0 if rows == 1 else max((_overlap(table.columns, ids) for ids in known if ids), default=0)
         if not table.rows and any(len(ids) == len(table.table.frame) != len(table.columns) for ids in known):
             return table, False
         if rows or columns:
             return table, columns > rows
     table = min(pending, key=lambda table: table.verdict)
-    if table.verdict > Samples.ROWS:  # A table that shares only one of its axes is easier to judge.
+    if table.verdict == Samples.ROWS:
+        return table, False
+    if table.verdict != Samples.COLUMNS:  # A table that shares only one of its axes is easier to judge.
         table = next((table for table in pending if len(_shared_axes(table, pending)) == 1), table)
     return table, _judge(table, pending)
 
@@ -68,7 +70,7 @@ def _judge(table: Structure, tables: list[Structure]) -> bool:
                 table, "shares the names of its rows with another file, but they look like features"
             )
         return False
-    if shared == {"columns"} and verdict != Samples.ROWS:
+    if shared == {"columns"}:
         return verdict != Samples.USUAL or _shares_samples(
             table, [other for other in tables if other is not table]
         )
@@ -104,6 +106,6 @@ def _overlap(first: Sequence[str], second: Sequence[str]) -> float:
     if not len(first) or not len(second):
         return 0.0
     counting = first[0] in ("0", "1") or second[0] in ("0", "1")  # Any short count lies within a longer one.
-    shared = shared_ids(first, second)
+    shared = len(first) if first == second else shared_ids(first, second)
     share = shared / (max if counting else min)(len(first), len(second))
     return share if shared > 1 and share >= _SHARED else 0.0

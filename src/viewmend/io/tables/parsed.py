@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -50,19 +51,23 @@ class ParsedTable:
 
     def __post_init__(self) -> None:
         self.names = unescaped(column_names(self.header, self.frame.shape[1]))
+        self._ids: dict[int, np.ndarray] = {}
         check_column_count(len(self.names), self.source)
         if not len(self.frame):
             raise InputError(f"{self.source} has no rows of data.")
 
     def ids(self, column: int) -> np.ndarray:
         """A column as text."""
-        return np.array(unescaped(as_ids(self.frame[column])), dtype=object)
+        if column not in self._ids:
+            self._ids[column] = np.array(unescaped(as_ids(self.frame[column])), dtype=object)
+        return self._ids[column]
 
+    @cached_property
     def numeric_columns(self) -> list[int]:
         """The columns that hold mostly numbers, or nothing."""
-        others = [j for j, dtype in self.frame.dtypes.items() if not pd.api.types.is_numeric_dtype(dtype)]
+        others = [j for j, dtype in self.frame.dtypes.items() if dtype.kind not in "biuf"]
         words = set()
-        for j, column in zip(others, self.frame.iloc[self._probed()][others].to_numpy(object).T, strict=True):
+        for j, column in zip(others, self.frame[others].iloc[self._probed()].to_numpy(object).T, strict=True):
             cells = [cell for cell in as_ids(column) if cell not in MISSING]
             if 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in cells) < len(cells):
                 words.add(j)
@@ -75,7 +80,7 @@ class ParsedTable:
             head = pd.DataFrame(self.stream(on_disk)[:PROBED] if on_disk else None, columns=on_disk)
             cells = pd.concat([self.frame.iloc[:PROBED], head], axis=1)[columns].to_numpy(object)
         else:
-            cells = self.frame.iloc[self._probed()][columns].to_numpy(object)
+            cells = self.frame[columns].iloc[self._probed()].to_numpy(object)
         return pd.to_numeric(pd.Series(cells.ravel()), errors="coerce").to_numpy(float).reshape(cells.shape)
 
     def load(self) -> None:
@@ -108,8 +113,8 @@ def from_frame(name: str, source: str, frame: pd.DataFrame, file: Source | None 
         ("_".join(as_ids(np.atleast_1d(np.array(key, object)))), column) for key, column in frame.items()
     ]
     if has_index:
-        levels = [as_ids(index.get_level_values(level)) for level in range(index.nlevels)]
-        ids = pd.Series(list(map("_".join, zip(*levels, strict=True))), dtype=object)
+        keys = ["_".join(as_ids(key)) for key in index] if index.nlevels > 1 else index.to_numpy(object)
+        ids = pd.Series(keys, dtype=object)
         columns.insert(0, ("_".join(str(level) for level in index.names if level is not None), ids))
     flat = [pair for heading, column in columns for pair in _unpacked(heading, column)]
     cells = pd.DataFrame(

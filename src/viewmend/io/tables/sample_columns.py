@@ -12,12 +12,15 @@ import pandas as pd
 from viewmend.io.tables.parsed import PROBED, ParsedTable
 from viewmend.io.vocabulary import FEATURE_FACT, MEASURES, SAMPLE_ACCESSION, STATISTIC
 
+_SERIES_LENGTH = 3
+"""So many names that differ only in their numbers are samples' names, whatever words they hold."""
+_DIGITS, _LETTERS, _ALPHANUMERIC = re.compile(r"\d+"), re.compile(r"[^\W\d_]+"), re.compile(r"[^\W_]+")
 _SEPARATORS = re.compile(r"[\s._:|/-]+")
 
 
 def pattern(name: str) -> str:
     """A name with each run of letters as A and each run of digits as 9."""
-    return re.sub(r"\d+", "9", re.sub(r"[^\W\d_]+", "A", name))
+    return _DIGITS.sub("9", _LETTERS.sub("A", name))
 
 
 def sample_columns(
@@ -27,7 +30,7 @@ def sample_columns(
 
     `taken` columns are never samples, and those that bear a `known` sample's name always are.
     """
-    names, numeric = table.names, set(table.numeric_columns())
+    names, numeric = table.names, set(table.numeric_columns)
     free = [j for j in range(len(names)) if j not in taken]
     if table.describing:
         return {j: names[j] for j in free if j >= table.describing[0]}, ""
@@ -35,11 +38,12 @@ def sample_columns(
         return {j: names[j] for j in free if j in numeric}, ""
     if found := _by_measure({j: names[j] for j in free if j in numeric}):
         return found
-    patterns = {j: pattern(names[j]) for j in free}
-    usual = Counter(patterns.values()).most_common(1)[0][0]
-    alike = [j for j in free if patterns[j] == usual]
-    if "9" in usual and 2 * len(numeric.intersection(alike)) < len(alike):
-        numeric.update(alike)  # samples of words, such as genotypes
+    if not numeric.issuperset(free):
+        patterns = {j: pattern(names[j]) for j in free}
+        usual = Counter(patterns.values()).most_common(1)[0][0]
+        alike = [j for j in free if patterns[j] == usual]
+        if "9" in usual and 2 * len(numeric.intersection(alike)) < len(alike):
+            numeric.update(alike)  # samples of words, such as genotypes
     chosen = _among_numbers(table, [j for j in free if j in numeric and names[j]])
     return {j: names[j] for j in free if j in chosen or names[j] in known}, ""
 
@@ -47,9 +51,15 @@ def sample_columns(
 def _among_numbers(table: ParsedTable, columns: list[int]) -> set[int]:
     """The longest run of numeric columns without its odd ends, and whatever is named like it."""
     names = table.names
-    shapes = {j: (re.sub(r"[^\W_]", "", names[j]), bool(re.search(r"\d", names[j]))) for j in columns}
-    plain = [j for j in columns if not _describes(names[j]) or SAMPLE_ACCESSION.fullmatch(names[j])]
-    runs = _runs(plain) or [run for run in _runs(columns) if len(run) > 2 and all(shapes[j][1] for j in run)]
+    shapes = {j: (_ALPHANUMERIC.sub("", names[j]), bool(_DIGITS.search(names[j]))) for j in columns}
+    stems = Counter(_DIGITS.sub("", names[j]) for j in columns)
+    facts = {
+        j
+        for j in columns[:PROBED] + columns[-PROBED:]
+        if _describes(names[j]) and stems[_DIGITS.sub("", names[j])] < _SERIES_LENGTH
+    }
+    runs = _runs([j for j in columns if j not in facts])
+    runs = runs or [run for run in _runs([j for j in columns if shapes[j][1]]) if len(run) > 1]
     if not runs:
         return set()
     run = max(reversed(runs), key=len)
@@ -57,7 +67,8 @@ def _among_numbers(table: ParsedTable, columns: list[int]) -> set[int]:
     core = [j for j in run if shapes[j] == usual]
     ends = [j for j in run if not core[0] <= j <= core[-1]]
     chosen = set(run) - set(_unlike(table, ends[:PROBED], core[:PROBED]))
-    return chosen | {j for j in (columns if usual[1] else plain) if shapes[j] == usual}
+    # A name with the samples' marks and digits is a sample's, whatever words it holds: wt_total_1.
+    return chosen | {j for j in columns if shapes[j] == usual and (j not in facts or all(usual))}
 
 
 def _runs(columns: list[int]) -> list[list[int]]:
@@ -65,7 +76,8 @@ def _runs(columns: list[int]) -> list[list[int]]:
 
 
 def _describes(name: str) -> bool:
-    return bool(FEATURE_FACT.fullmatch(name)) or _rank(name) < len(MEASURES)
+    worded = FEATURE_FACT.fullmatch(name) or _rank(name) < len(MEASURES)
+    return bool(worded) and not SAMPLE_ACCESSION.fullmatch(name)
 
 
 def _unlike(table: ParsedTable, columns: list[int], samples: list[int]) -> list[int]:

@@ -59,7 +59,7 @@ class Structure:
     @cached_property
     def rows(self) -> list[str]:
         """The IDs, if the rows are samples."""
-        return [] if self.roles.ids is None else list(self.table.ids(self.roles.ids))
+        return [] if self.roles.ids is None else self.table.ids(self.roles.ids).tolist()
 
     @cached_property
     def _columns(self) -> dict[int, str]:

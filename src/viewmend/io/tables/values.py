@@ -88,7 +88,7 @@ class Cells:
         lines.append(
             f"Correct such a cell, empty it, list its word in {hint('missing_values')}, "
             + f"set {hint('decimal')} and {hint('thousands')}, " * marks
-            + f"declare the column a category with column_types= (--type), or leave it out with {hint('drop')}."
+            + f"make the column a category in column_types= (--type), or leave it out with {hint('drop')}."
         )
         return InputError("\n".join(lines))
 

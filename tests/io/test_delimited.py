@@ -43,6 +43,8 @@ FORMS = {
     "saved-index.csv": "," + HEADER + "".join(f"{i},{row}" for i, row in zip((4, 0, 9), ROWS, strict=True)),
     "typographic-minus.csv": CLEAN.replace("-", "−"),
     "remarks.csv": "# made by a tool\n" + CLEAN + "# end\n\nSource: the trial\n",
+    "described.csv": "#Name,A,B,C\n#1,1,1,1\n" + CLEAN,
+    "types.csv": HEADER + "#types,numeric,numeric,numeric\n" + BODY,
     "totals.csv": CLEAN + "Total,13.125,12,18\n",
 }
 

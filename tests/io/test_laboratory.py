@@ -217,6 +217,16 @@ LAYOUTS = {
         ),
         CODES,
     ),
+    "regions without names": (
+        lambda x: in_columns(x, {"chrom": "chr1", "start": LENGTHS, "end": LENGTHS + 9}),
+        CODES,
+    ),
+    "fractions beside reads": (
+        lambda x: in_columns(
+            x, {"name": GENES} | measures(x, "{sample}_{measure}", "num"), [f"{s}_frac" for s in CODES]
+        ),
+        CODES,
+    ),
     "a row of groups": (
         lambda x: below_header(in_columns(x, {"Sample": WORDS}), ["Label", *"aaaabbbb"]),
         CODES,

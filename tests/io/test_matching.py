@@ -64,6 +64,12 @@ def test_without_ids_an_empty_row_is_a_missing_view_if_the_counts_need_it(write,
     assert missing_rows(views["a"]).tolist() == missing
 
 
+def test_names_that_files_share_are_ids_wherever_they_stand(write):
+    views = read(write("a.csv", "x,who\n1.5,Ann\n2.5,Bo\n"), write("b.csv", "y,owner\n4.5,Bo\n3.5,Ann\n"))
+    assert list(views.sample_ids) == ["Ann", "Bo"]
+    assert_array_equal(np.hstack(views.matrices), [[1.5, 3.5], [2.5, 4.5]])
+
+
 @pytest.fixture
 def omics():
     rng = np.random.default_rng(0)

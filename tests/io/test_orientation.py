@@ -132,6 +132,13 @@ def test_what_the_structure_does_not_settle_is_refused(save, rows, columns, corn
     assert [len(read(path, transpose=turn)) for turn in (False, True)] == [len(rows), len(columns)]
 
 
+def test_a_description_does_not_turn_a_questionnaire(write):
+    header = ",".join(["id", "description", *named("q{}")])
+    rows = "".join(f"{land},{'ab'[i % 2]}" + f",{i % 5}" * 8 + "\n" for i, land in enumerate(LANDS))
+    with pytest.raises(InputError, match="does not show"):
+        read(write("a.csv", f"{header}\n{rows}"))
+
+
 def test_another_file_settles_a_doubt(save):
     codes = named("K{:02}x")
     unclear = save(LANDS, codes)

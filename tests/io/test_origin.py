@@ -24,11 +24,12 @@ FILES = {
 def test_cells_are_found_after_matching_and_dropping(tmp_path, write, name):
     write(name, FILES[name]) if isinstance(FILES[name], str) else FILES[name](tmp_path / name)
     views, origins = read_with_origins(write("b.csv", "id,z\na,1\nb,2\nc,3\n"), tmp_path / name, drop="site")
-    cells = pd.DataFrame(origins[1].source.cells())
+    cells = origins[1].source.cells()
+    cells = cells.to_numpy() if isinstance(cells, pd.DataFrame) else cells
     rows, columns = origins[1].locate(*np.indices((3, 2)))
     assert (rows[1] == -1).all()
     assert (columns[1] == -1).all()
-    found = [[float(cells.iloc[rows[i, j], columns[i, j]]) for j in range(2)] for i in (0, 2)]
+    found = [[float(cells[rows[i, j]][columns[i, j]]) for j in range(2)] for i in (0, 2)]
     assert found == [[1.5, 2.5], [3.5, 4.5]] == views.matrices[1][[0, 2]].tolist()
 
 

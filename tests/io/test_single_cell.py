@@ -93,6 +93,12 @@ def test_a_large_file_stays_on_disk_and_sparse(h5mu, always_lazy):
     assert_array_equal(matrix[np.array([2, 7, 11])].toarray(), np.log1p(COUNTS[[2, 7, 11], 3:]))
 
 
+def test_kinds_of_gene_are_no_modalities(tmp_path, adata):
+    adata.var = pd.DataFrame({"feature_type": ["protein_coding"] * 3 + ["lncRNA"] * 2}, GENES)
+    adata.write_h5ad(tmp_path / "a.h5ad")
+    assert read(tmp_path / "a.h5ad").widths == [5]
+
+
 def test_cell_ranger_hdf5(tmp_path):
     stored = sparse.csc_array(COUNTS.T)
     with h5py.File(tmp_path / "filtered.h5", "w") as file:

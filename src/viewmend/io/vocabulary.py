@@ -23,6 +23,8 @@ _SUFFIX = r"([\W_]?(ids?|names?|barcode|symbol|no|number))?"
 SAMPLE_NAME = _words(_SAMPLE + _SUFFIX)
 FEATURE_NAME = _words(rf"({_FEATURE})s?{_SUFFIX}|id_ref|symbol")
 ABOUT_FEATURES = _holding(rf"({_FEATURE})(id|name|symbol)?|id_ref|target_id|(element|hybridization).ref")
+ONLY_OF_FEATURES = _holding(r"chr|chrom|chromosome|strand|m.?z|accession|description|biochemical")
+"""Columns that tell a table of features, as those about features do."""
 ABOUT_SAMPLES = _holding(r"(sample|subject|patient|participant|donor|barcode)(id|name)?|run|file.?name")
 ROW_INDEX_NAME = _words(r"|unnamed: ?\d+(\.\d+)?|row[._]?names?|__\w*index\w*__")
 TIME_NAME = _words(r"time[\W_]?stamp([\W_].*)?|date[\W_]?time")
@@ -67,10 +69,10 @@ FEATURE_FACT = _holding(
 )
 """Columns that describe the features of a table whose samples are in columns."""
 MEASURES = [
-    _holding(r"(max)?lfq|norm(ali[sz]ed)?|tpm|npx|value"),
+    _holding(r"(max)?lfq|norm(ali[sz]ed)?|tpm|npx|value|frac(tion)?"),
     _holding(r"[fr]pkm|cpm|rpm|beta|scaled"),
     _holding(r"intensity|quantity|abundance|area|signal|expression|concentration|relab"),
-    _holding(r"count|read|ibaq|height"),
+    _holding(r"count|num|read|ibaq|height"),
 ]
 """What may be measured for each sample and feature, the normalised kinds first."""
 STATISTIC = _holding(r"[pq].?val(ue)?|factor|noise|std(err|ev)?|cv|lod")

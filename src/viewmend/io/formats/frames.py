@@ -1,5 +1,6 @@
 """Formats that one call turns into a DataFrame: Feather, JSON Lines, Stata, SAS and ARFF."""
 
+import json
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -28,9 +29,7 @@ def _feather(path: Path) -> pd.DataFrame:
 def _json_lines(path: Path) -> pd.DataFrame:
     """Nothing is converted, so that an ID such as "007" stays text."""
     with open_file(path, "utf-8-sig") as stream:
-        return pd.read_json(
-            stream, lines=True, dtype=False, convert_axes=False, convert_dates=False, precise_float=True
-        )
+        return pd.DataFrame([json.loads(line) for line in stream if line.strip()])
 
 
 def _arff(path: Path) -> pd.DataFrame:

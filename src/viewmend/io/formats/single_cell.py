@@ -31,6 +31,8 @@ def scverse_blocks(path: Path, root: Any, options: Options, contents: Contents) 
         if block.columns is not None:
             var = _frame(path, root["var"])
             types = next((as_ids(var[key]) for key in ("feature_types", "feature_type") if key in var), None)
+        if types is not None and "protein_coding" in types:  # CELLxGENE's kinds of gene are no modalities.
+            types = None
         return split_by_type(block, types, options, contents)
     names = list(as_ids(root["mod"].attrs.get("mod-order", [])))
     names = names if set(names) == set(root["mod"]) else sorted(root["mod"])

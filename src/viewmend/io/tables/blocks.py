@@ -18,13 +18,15 @@ def table_blocks(
 ) -> dict[ParsedTable, list[Block]]:
     """The blocks of each table. `known` lists the sample IDs of the other files."""
     blocks: dict[ParsedTable, list[Block]] = {}
-    heads = {table: [other.names[0] for other in tables if other is not table] for table in tables}
     for table in tables:
         contents.pick("transpose", options.transpose, [table.name, table.source])
         if keys := find_keys(table, options):
             blocks[table] = long_blocks(table, keys, options, contents)
     known = [*known, *(list(b.ids) for made in blocks.values() for b in made if b.ids is not None)]
-    wide = [Structure(t, assign_roles(t, heads[t], options, Contents())) for t in tables if t not in blocks]
+    guesses = {table: Contents(used=contents.used) for table in tables if table not in blocks}
+    wide = [
+        Structure(table, assign_roles(table, tables, known, options, own)) for table, own in guesses.items()
+    ]
     turned = find_turned(wide, known, options)
     samples = {name for ids in known for name in ids} if turned else set()
     for structure in wide:
@@ -38,6 +40,7 @@ def table_blocks(
                 block_by_column(table, 0 not in structure.roles.features, samples, options, contents)
             ]
         else:
-            roles = assign_roles(table, heads[table], options, contents)
-            blocks[table] = [block_by_row(table, roles, options, contents)]
+            contents.notes += guesses[table].notes
+            contents.offered += guesses[table].offered
+            blocks[table] = [block_by_row(table, structure.roles, options, contents)]
     return blocks

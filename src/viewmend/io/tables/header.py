@@ -81,7 +81,11 @@ def _header_row(
     columns = numeric_columns(lower) or range(width)
     usual = median_low(sum(map(bool, row)) for row in lower)
 
+    remarks = not any(row[0].startswith("#") for row in lower)
+
     def is_data(row: list[str]) -> bool:
+        if remarks and row[0].startswith("#"):
+            return False
         cells = [row[j] for j in columns if j < len(row) and row[j]]
         return 2 * sum(cell in missing or bool(NUMBER.fullmatch(cell)) for cell in cells) > len(cells)
 
@@ -159,7 +163,7 @@ def _count_rising(row: list[str]) -> int:
 def _is_units(row: list[str], below: Rows, missing: frozenset[str]) -> bool:
     words = [row[j] for j in numeric_columns(below) if 0 < j < len(row) and row[j] not in missing]
     unnamed = bool(words) and (row[0].lower() in ("", "-", "unit", "units") or row[0][0] in "[(#")
-    return unnamed and len(words) > 1 and not any(map(NUMBER.fullmatch, words))
+    return unnamed and len(words) > (row[0][:1] != "#") and not any(map(NUMBER.fullmatch, words))
 
 
 def _names(header: list[str], body: Rows) -> list[str]:

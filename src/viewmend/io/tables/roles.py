@@ -1,7 +1,9 @@
 """Decide which columns of a table are IDs, labels or features."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -47,9 +49,16 @@ def reserved_columns(names: list[str] | None, width: int, options: Options, firs
     return sorted({*asked, *named, *([0] if first or WEAK_ID_NAME.fullmatch(known[0]) else [])})
 
 
-def assign_roles(table: ParsedTable, heads: list[str], options: Options, contents: Contents) -> Roles:
-    """The roles if the rows are samples. `heads` names the first column of each of the other tables."""
+def assign_roles(
+    table: ParsedTable,
+    tables: list[ParsedTable],
+    known: list[Sequence[str]],
+    options: Options,
+    contents: Contents,
+) -> Roles:
+    """The roles if the rows are samples. `known` lists the IDs in the files that hold no `tables`."""
     frame, names, source = table.frame, table.names, table.source
+    others = [other for other in tables if other is not table]
     contents.offered += names[:20]
     taken = set(contents.pick("drop", options.drop, names))
     taken |= {j for j, name in enumerate(names) if not name and _is_empty(frame, j)}
@@ -88,6 +97,7 @@ def assign_roles(table: ParsedTable, heads: list[str], options: Options, content
             which = repr(names[ids]) if names[ids] else "the unnamed first column"
             contents.note(source, f"took {which} as IDs; override with {hint('id_column')}.")
         elif ids is None and free[:1] == [0] and 0 not in taken and _may_be_ids(frame[0], len(names)):
+            heads = [other.names[0] for other in others]
             if table.header and names[0] in heads and not NUMBERED_NAME.fullmatch(names[0]):
                 ids = 0
                 taken.add(0)
@@ -96,6 +106,11 @@ def assign_roles(table: ParsedTable, heads: list[str], options: Options, content
                 contents.note(
                     source, f"read its first column as a feature; {hint('id_column')} makes it the IDs."
                 )
+        free = [j for j in free if j not in taken]
+        if (ids is None or counted) and (key := _shared_key(table, free, others, known)) is not None:
+            ids, counted = key, False
+            taken.add(key)
+            contents.note(source, f"took {names[key]!r} as IDs, as another file has these too.")
         if ranked:
             left = listing([repr(names[j]) for j, _ in ranked])
             contents.note(
@@ -103,6 +118,21 @@ def assign_roles(table: ParsedTable, heads: list[str], options: Options, content
                 f"left out {left} as an index, ID or time; {hint('id_column', NONE)} keeps every column.",
             )
     return Roles([j for j in range(len(names)) if j not in taken], ids, labels, counted)
+
+
+def _shared_key(
+    table: ParsedTable, free: list[int], others: list[ParsedTable], known: list[Sequence[str]]
+) -> int | None:
+    """A column of names that another file holds too. To match by order in spite of it would mix samples."""
+    numeric = set(table.numeric_columns) if others or any(known) else set(free)
+    for j in (j for j in free if j not in numeric):
+        if not table.frame[j].is_unique or recognise(table.frame[j].iloc[:_PROBED_ROWS]).kind != "key":
+            continue
+        words = (other.ids(k) for other in others for k in set(other.frame) - set(other.numeric_columns))
+        names = set(table.ids(j))
+        if any(2 * len(names.intersection(ids)) > min(len(names), len(ids)) for ids in chain(known, words)):
+            return j
+    return None
 
 
 def _is_empty(frame: pd.DataFrame, j: int) -> bool:

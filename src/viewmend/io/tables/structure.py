@@ -24,6 +24,7 @@ from viewmend.io.vocabulary import (
     NUMBER,
     NUMBERED_NAME,
     ONE_SAMPLE_MEASURE,
+    ONLY_OF_FEATURES,
     SAMPLE_ACCESSION,
     SAMPLE_WORD,
     SHORT_SAMPLE_WORD,
@@ -36,6 +37,8 @@ _CLEAR_EFFECT = 0.25
 """By how much of the ranks' variance the rows must explain more than the columns, or the reverse."""
 _SERIES = re.compile(r"[^\W\d]{1,3}(?-i:[a-z_ .]{2,})[\W_]?\d+|.*(?<!\d)(19|20)\d\d(?!\d).*", re.IGNORECASE)
 """One quantity at several times or places: sensor_1, gdp_1990."""
+_ITEM = re.compile(r"[a-rt-z]{1,2}[\W_]?\d{1,2}", re.IGNORECASE)
+"""Questions, time points or patients: q1, t12, P3."""
 
 
 class Samples(IntEnum):
@@ -62,20 +65,20 @@ class Structure:
         return [] if self.roles.ids is None else self.table.ids(self.roles.ids).tolist()
 
     @cached_property
-    def _columns(self) -> dict[int, str]:
+    def _as_turned(self) -> tuple[dict[int, str], str]:
         features = set(self.roles.features)
         taken = {j for j in (0, self.roles.ids) if j is not None and j not in features}
-        return {} if self.table.header is None else sample_columns(self.table, taken)[0]
+        return ({}, "") if self.table.header is None else sample_columns(self.table, taken)
 
     @property
     def columns(self) -> list[str]:
         """The IDs, if the columns are samples."""
-        return list(self._columns.values())
+        return list(self._as_turned[0].values())
 
     @cached_property
     def row_effect(self) -> float:
         """Features differ in level far more than samples do: 1 if only rows differ, -1 if only columns."""
-        values = self.table.probe(_spread(list(self._columns)))
+        values = self.table.probe(_spread(list(self._as_turned[0])))
         if len(values) < 3 or values.shape[1] < 2:
             return 0.0
         ranks = pd.DataFrame(pd.Series(values.ravel()).rank().to_numpy().reshape(values.shape))
@@ -111,6 +114,9 @@ class Structure:
                 and _most(columns, SAMPLE_WORD.fullmatch)
             )
         )
+        if not (turn or stay or of_samples) and self._describes_features():
+            unsure = self.columns_differ or _most(columns, _ITEM.fullmatch)
+            return Samples.UNCLEAR if unsure else Samples.COLUMNS
         if turn and self.columns_differ and not _most(columns, _has_digit):
             return Samples.USUAL  # The properties of compounds, say.
         if turn:
@@ -118,6 +124,15 @@ class Structure:
         if stay or self.roles.labels is not None:
             return Samples.ROWS
         return Samples.USUAL if numbered else self._by_pattern(of_samples)
+
+    def _describes_features(self) -> bool:
+        """Whether columns that follow one pattern come in several measures, or beside facts of features."""
+        (samples, measure), columns = self._as_turned, self.columns
+        if len(columns) < _PATTERN_NAMES or not _alike(columns, pattern) or not _most(columns, _has_digit):
+            return False
+        others = [name for j, name in enumerate(self.table.names) if j not in samples][:PROBED]
+        facts = any(words.fullmatch(name) for name in others for words in (ABOUT_FEATURES, ONLY_OF_FEATURES))
+        return (bool(measure) or facts) and not _most(columns, _is_series)
 
     def _by_pattern(self, of_samples: bool) -> Samples:
         """Samples are named by one scheme, and genes are not."""

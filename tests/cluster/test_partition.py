@@ -3,8 +3,9 @@ import pytest
 import torch
 from torch.nn.functional import normalize
 
-from viewmend.cluster import partition
-from viewmend.cluster.partition import choose_groups, draft_groups, find_groups, join_views
+from viewmend.cluster import space
+from viewmend.cluster.partition import find_groups
+from viewmend.cluster.space import join_views
 from viewmend.datasets import make_views
 from viewmend.metrics import evaluate
 
@@ -37,17 +38,41 @@ def test_a_view_that_says_nothing_about_the_groups_loses_weight():
 
 
 def test_samples_beyond_the_bound_follow_their_neighbours(monkeypatch):
-    monkeypatch.setattr(partition, "_ROWS", 150)
+    monkeypatch.setattr(space, "_ROWS", 150)
     features, reliability, truth = example(600)
     assert evaluate(truth, find_groups(features, reliability, 4, 0).labels)["acc"] > 0.97
 
 
 @pytest.mark.parametrize(("weights", "length"), [([1, 1, 1], 0.5), ([1, 1, 0.1], 0.5), ([0.1, 1, 0.1], 0.05)])
-def test_what_views_share_counts_as_far_as_the_second_view_does(monkeypatch, weights, length):
+def test_what_views_share_counts_as_far_as_the_second_view_does(weights, length):
     features, reliability, _ = example()
-    spaces, candidates = [], partition._candidates
-    monkeypatch.setattr(partition, "_candidates", lambda *args: spaces.append(args[0]) or candidates(*args))
-    space = join_views(features, reliability, 4, 0, weights=torch.tensor(weights), learn_weights=False)
-    choose_groups(space, draft_groups(space, features, 4, 0), features, 0)
-    plain, joined = spaces[:2]
-    assert joined[:, plain.shape[1] :].norm(dim=1).numpy() == pytest.approx(length, rel=1e-4)
+    joined = join_views(features, reliability, 4, 0, weights=torch.tensor(weights), learn_weights=False)
+    added = joined.beside(features, 0.5)[:, joined.plain.shape[1] :]
+    assert added.norm(dim=1).numpy() == pytest.approx(length, rel=1e-4)
+
+
+def test_the_evidence_links_only_sound_rows():
+    features, reliability, _ = example()
+    reliability[:40] = 0.1
+    evidence = join_views(features, reliability, 4, 0).evidence
+    assert set(evidence.row) == set(range(40, 240))
+    assert evidence.sum() == pytest.approx(1, rel=1e-4)
+
+
+def test_clusters_are_numbered_from_the_largest_whatever_the_seed_and_the_order():
+    features, reliability, _ = example(shares=[12, 5, 3, 2])
+    order = np.random.default_rng(0).permutation(240)
+    labels = find_groups(features, reliability, None, 0).labels
+    assert (np.diff(np.bincount(labels)) < 0).all()
+    assert (
+        np.mean(find_groups(features[:, order].flip(0), reliability, None, 1).labels == labels[order]) > 0.98
+    )
+
+
+def test_more_clusters_than_distinct_samples_is_warned_of():
+    features = torch.eye(4).repeat(20, 1)[None]
+    with pytest.warns(UserWarning, match="only 4 of the samples differ"):
+        groups = find_groups(features, torch.ones(80, 1), 10, 0)
+    assert evaluate(np.arange(80) % 4, groups.labels)["acc"] == 1
+    assert groups.n_clusters == 10
+    assert groups.support.stability.tolist() == [1] * 4 + [0] * 6

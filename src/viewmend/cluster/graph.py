@@ -1,54 +1,55 @@
 """Neighbour graphs, and how well a partition fits them."""
 
-from typing import NamedTuple
-
 import numpy as np
 import torch
+from scipy import sparse
 from torch import Tensor
 
 from viewmend.prepare.neighbours import closest
 
-
-def neighbours(points: Tensor, count: int) -> np.ndarray:
-    """(n, count) each point's nearest others, nearest first."""
-    itself = torch.arange(len(points), device=points.device)
-    return closest(points, points, max(1, min(count, len(points) - 1)), itself).cpu().numpy()
+NO_CUT = 0.003  # a partition that cuts fewer of a fine graph's edges follows gaps
+_JITTER = 1e-3  # beside rows of length 1
 
 
-class ViewGraph(NamedTuple):
-    """One view's sound rows (m,) and each one's nearest among them (m, count), as positions in the sample."""
-
-    rows: np.ndarray
-    near: np.ndarray
-
-    def flows(self, labels: np.ndarray, k: int) -> np.ndarray:
-        """(k, k) the share of the edges that runs between each two clusters."""
-        edges = (labels[self.rows, None] * k + labels[self.near]).ravel()
-        table = np.bincount(edges, minlength=k * k).reshape(k, k)
-        return (table + table.T) / max(2 * len(edges), 1)
+def neighbours(points: Tensor, count: int, generator: torch.Generator) -> np.ndarray:
+    """(n, count) each point's nearest others, nearest first. Ties fall at random, not by the rows' order."""
+    points = points + _JITTER * torch.randn(points.shape, generator=generator)
+    return closest(points, points, min(count, len(points) - 1), torch.arange(len(points))).numpy()
 
 
-def view_graphs(features: Tensor, reliability: Tensor, count: int) -> list[ViewGraph]:
-    graphs = []
-    for points, trust in zip(features, reliability.T, strict=True):
-        rows = np.flatnonzero((trust >= 0.5).cpu().numpy())
-        rows = rows if len(rows) > 1 else np.arange(len(points))
-        reach = max(3, round(count * (len(rows) / len(points)) ** 0.5))
-        graphs.append(ViewGraph(rows, rows[neighbours(points[rows], reach)]))
-    return graphs
+def reach(n: int, k: int, most: int) -> int:
+    """How many neighbours to link among n samples: well under the size of one of k clusters."""
+    return int(np.clip(n / max(1.5 * k, 12), 3, most))
 
 
-def information(flows: np.ndarray) -> float:
-    """The mutual information between the clusters at an edge's two ends."""
-    sizes = flows.sum(1) + 1e-12
-    return float((flows * np.log(flows / np.outer(sizes, sizes) + 1e-12)).sum())
+def links(rows: np.ndarray, near: np.ndarray, n: int) -> sparse.csr_array:
+    """(n, n) the symmetric graph between `rows` (m,) and their `near` (m, count); its weights sum to 1."""
+    weights = np.full(near.size, 0.5 / max(near.size, 1), np.float32)
+    graph = sparse.csr_array((weights, (rows.repeat(near.shape[1]), near.ravel())), shape=(n, n))
+    return graph + graph.T
 
 
-def retention(flows: np.ndarray) -> float:
-    """The share of a cluster's edges that stay inside it, above chance, as a mean over clusters."""
-    sizes = flows.sum(1)
-    return float(np.mean((flows.diagonal() / (sizes + 1e-12) - sizes) / (1 - sizes + 1e-12)))
+def flows(graph: sparse.sparray, labels: np.ndarray, k: int) -> np.ndarray:
+    """(k, k) the weight of the edges between each two clusters."""
+    edges = graph.tocoo()
+    return np.bincount(labels[edges.row] * k + labels[edges.col], edges.data, k * k).reshape(k, k)
 
 
-def modularity(flows: np.ndarray) -> float:
-    return float(flows.trace() - np.square(flows.sum(1)).sum())
+def information(flows: np.ndarray) -> np.ndarray:
+    """The mutual information between the clusters at an edge's two ends, of (..., k, k) flows."""
+    sizes = flows.sum(-1, keepdims=True) + 1e-12
+    return (flows * np.log(flows / (sizes * sizes.mT) + 1e-12)).sum((-2, -1))
+
+
+def modularity(flows: np.ndarray) -> np.ndarray:
+    """The share of the edges that stay inside a cluster, less what chance would give."""
+    return (flows.diagonal(0, -2, -1) - np.square(flows.sum(-1))).sum(-1)
+
+
+def merit(own: np.ndarray, joint: np.ndarray) -> np.ndarray:
+    """Ranks partitions into as many clusters, by their flows in the views' own graphs and in the joint one.
+
+    It is the information in the first, times the log of chance's cut over its cut in the second.
+    """
+    cut = 1 - joint.trace(0, -2, -1) + NO_CUT
+    return information(own).clip(min=0) * np.log1p(modularity(joint).clip(min=0) / cut)

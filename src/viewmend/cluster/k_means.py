@@ -1,6 +1,6 @@
 """k-means with all its starts in one batch, on the points' device.
 
-A fit calls it a dozen times on a few thousand points, where scikit-learn's spends most of its time
+A fit calls it dozens of times on few points, where scikit-learn's spends most of its time
 handing the cores back and forth between its thread pools and PyTorch's.
 """
 
@@ -19,20 +19,29 @@ def k_means(points: Tensor, k: int, seed: int, starts: int) -> np.ndarray:
     points = (points - points.mean(0)).float().contiguous()
     starts = max(1, min(starts, 160 // k))
     centres = _spread_out(points, k, starts, torch.Generator(points.device).manual_seed(seed))
-    total, last = points.square().sum(), points.new_tensor(torch.inf)
-    for step in range(_STEPS):
-        flat = centres.flatten(0, 1)
-        distances = torch.addmm(flat.square().sum(1, keepdim=True), flat, points.T, alpha=-2).view(
-            starts, k, -1
-        )
-        least = distances.amin(1, keepdim=True)
-        inertia = least.sum((1, 2)) + total
-        if step % 2 and (inertia >= last * (1 - _SETTLED)).all():
+    labels, inertia = lloyd(points[None], centres, _STEPS)
+    return labels[inertia.argmin()].cpu().numpy()
+
+
+def lloyd(
+    points: Tensor, centres: Tensor, steps: int, weights: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
+    """Lloyd's steps from (starts, k, d) centres: each start's labels (starts, n) and inertia.
+
+    `points` is (1, n, d), or (starts, n, d) where each start has its own; `weights` is (starts, n).
+    """
+    lengths, last = points.square().sum(2), points.new_tensor(torch.inf)
+    weights = torch.ones_like(lengths) if weights is None else weights
+    for step in range(steps):
+        distances = (centres @ points.mT).mul_(-2).add_(centres.square().sum(2, keepdim=True))
+        least = distances.amin(1)
+        inertia = ((least + lengths) * weights).sum(1)
+        if step == steps - 1 or (inertia >= last * (1 - _SETTLED)).all():
             break
-        members, last = (distances == least).float(), inertia
+        members, last = (distances == least[:, None]) * weights[:, None], inertia
         sizes = members.sum(2, keepdim=True)
         centres = torch.where(sizes > 0, members @ points / sizes, centres)
-    return distances[inertia.argmin()].argmin(0).cpu().numpy()
+    return distances.min(1).indices, inertia
 
 
 def _spread_out(points: Tensor, k: int, starts: int, generator: torch.Generator) -> Tensor:

@@ -1,7 +1,6 @@
-"""Draw several clusterings, merge them, and keep the one that the views' own neighbourhoods bear out."""
+"""From the joined views to clusters: draft and choose their number, then settle them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -9,20 +8,43 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from viewmend.cluster.count import choose_k
-from viewmend.cluster.graph import ViewGraph, information, neighbours, view_graphs
-from viewmend.cluster.k_means import k_means
-from viewmend.cluster.merit import NEAR_TIE, Candidate, Judge, best_of, by_merit
-from viewmend.cluster.spectral import spectral_labels, spectrum
-from viewmend.prepare import neighbours as rows_of
-from viewmend.prepare.algebra import principal_axes
-from viewmend.prepare.sampling import thin
+from viewmend.cluster.consensus import ballots, consensus, polished, stability
+from viewmend.cluster.drafts import Drafts, Judge, Resamples
+from viewmend.cluster.graph import NO_CUT, flows, links, neighbours, reach
+from viewmend.cluster.levels import MOST, Level, climb, level, spread
+from viewmend.cluster.shape import is_one_cloud, parted
+from viewmend.cluster.space import Space, join_views
+from viewmend.cluster.support import Support
+from viewmend.prepare.neighbours import closest
 
-_ROWS = 3000  # candidates are drawn on this many samples; the others follow their neighbours
-_WIDTH = 96
-_SHARED_LENGTH, _LAST_LENGTH = 0.5, 1.2  # of the learned encodings, beside features of length 1
-_REACH = 30
-_SCARCE = 0.5  # of the fullest view's sound rows
+_RESAMPLES, _MORE = 12, 4  # for every number of clusters; and of each further space for the chosen one
+_WIDE, _FINE = 24, 10  # neighbours
+_SHARED_LENGTH, _LAST_LENGTH = 0.7, 1.2  # of the learned encodings, beside features of length 1
+_SMALLEST = 5  # the least mean size of clusters whose number is chosen
+_CLOSE = 0.1  # a rival is close if it trails by less than this share of one cluster's part in the score
+_HOLDS = 0.85  # the Jaccard overlap from which a cluster is called highly stable (Hennig, 2007)
+
+
+class Plan(NamedTuple):
+    """The number of clusters, and what was tried on the way.
+
+    Attributes:
+        filled: How many of the k clusters can have members; fewer where too few samples differ.
+        scores: Each number that could be chosen and its score; empty where one was given.
+        levels: The consensus for each number that was tried.
+    """
+
+    k: int
+    filled: int
+    scores: dict[int, float]
+    levels: dict[int, Level]
+    judge: Judge
+
+    @property
+    def votes(self) -> Tensor:
+        """A row a drawn sample; the product of two is the share of the drafts that join them."""
+        voters = self.levels[self.filled].drafts.labels
+        return normalize(torch.from_numpy(ballots(voters, self.filled).toarray()))
 
 
 class Groups(NamedTuple):
@@ -31,8 +53,9 @@ class Groups(NamedTuple):
     Attributes:
         k_scores: Each number of clusters that was tried and its score; empty where one was given.
         weights: (V,) the views' weights; they sum to 1.
-        plain_labels: The best clustering of the features alone, without what was learned.
+        plain_labels: The consensus on the features alone, without what was learned.
         cut: The share of near neighbours that lie in different clusters.
+        levels: The other levels' labels, by their number of clusters.
     """
 
     labels: np.ndarray
@@ -40,139 +63,77 @@ class Groups(NamedTuple):
     k_scores: dict[int, float]
     weights: Tensor
     plain_labels: np.ndarray
-    cut: float = 0.0
+    cut: float
+    levels: dict[int, np.ndarray]
+    support: Support
 
 
-@dataclass
-class Space:
-    """The samples as points, and the views' own graphs that judge a clustering of them.
+def plan_groups(
+    space: Space, shared: Tensor | None, n_clusters: int | list[int] | None, seed: int, levels: bool = True
+) -> Plan:
+    """Draft clusterings and settle their number; `shared` is the (V, n, e) learned encodings.
 
-    Attributes:
-        filled: (V, n, d) the features, with unreliable rows filled or turned down.
-        plain: (n, e) the views joined under their `weights` (V,), which sum to 1.
-        rows: The samples that candidates are drawn on, and that `graphs` cover.
+    Without `levels`, only the numbers that may be chosen are tried.
     """
-
-    filled: Tensor
-    plain: Tensor
-    reliability: Tensor
-    weights: Tensor
-    rows: np.ndarray
-    graphs: list[ViewGraph]
-
-    @property
-    def say(self) -> np.ndarray:
-        """(V,) how much each view's graph counts."""
-        sizes = np.array([len(graph.rows) for graph in self.graphs])
-        return (self.weights / self.weights.max() / 0.1).clamp_max(1).cpu().numpy() * np.minimum(
-            sizes / 100, 1
+    points, n = space.beside(shared, _SHARED_LENGTH)[space.rows], len(space.rows)
+    distinct = len(np.unique(space.plain[space.rows].numpy().round(4) + 0, axis=0))
+    asked = [n_clusters] if isinstance(n_clusters, int) else n_clusters or []
+    if asked and min(asked) > distinct:
+        warnings.warn(
+            f"n_clusters={min(asked)}, but only {distinct} of the samples differ from each other, so "
+            f"{min(asked) - distinct} of the clusters stay empty.",
+            stacklevel=2,
         )
-
-    def beside(self, encodings: Tensor | None, length: float) -> Tensor:
-        """The plain points, extended by the reliable mean of the views' (V, n, e) encodings."""
-        if encodings is None:
-            return self.plain
-        agreed = normalize((encodings * (self.reliability * self.weights).T[..., None]).sum(0))
-        # Where one view outweighs all others, what they share is only a poorer copy of it.
-        leading = self.weights.topk(min(2, len(self.weights))).values
-        return torch.cat([self.plain, length * leading[-1] / leading[0] * agreed], 1)
-
-
-class Drafts(NamedTuple):
-    """Candidate clusterings into k groups; the first `n_plain` use no network. One group has none."""
-
-    k: int
-    k_scores: dict[int, float]
-    judge: Judge | None = None
-    candidates: Sequence[Candidate] = ()
-    n_plain: int = 0
-
-    @property
-    def votes(self) -> Tensor:
-        """A row a drawn sample; the product of two is the share of the best drafts that join them."""
-        return _votes(by_merit(list(self.candidates))[:4], self.k)
-
-
-def join_views(
-    features: Tensor,
-    reliability: Tensor,
-    n_clusters: int | list[int] | None,
-    seed: int,
-    *,
-    weights: Tensor | None = None,
-    learn_weights: bool = True,
-    rectify: bool = True,
-) -> Space:
-    """Weigh the views and join them.
-
-    Args:
-        features: (V, n, d) rows of unit length.
-        reliability: (n, V) how far each row is trusted.
-        n_clusters: A number, the numbers to choose from, or None to choose freely.
-        seed: The source of all randomness.
-        weights: (V,) each view's weight, equal by default.
-        learn_weights: Lower the weight of views that say little about the clusters.
-        rectify: Fill unreliable rows from their neighbours; otherwise they are only turned down.
-    """
-    reliability = reliability * features.any(2).T
-    weights = torch.ones_like(reliability[0]) if weights is None else weights
-    given = n_clusters if isinstance(n_clusters, int) else None
-    rows = thin(features * (reliability.T[..., None] >= 0.5), max(_ROWS, 10 * (given or 0)), seed)
-    graphs = view_graphs(features[:, rows], reliability[rows], _reach(len(rows), given or 8, 2 * _REACH))
-    filled = (
-        rows_of.fill_from_neighbours(features, reliability, weights)
-        if rectify
-        else features * reliability.T[..., None]
-    )
-    if learn_weights and len(features) > 1:
-        weights = weights * _relevance(_fuse(filled[:, rows], weights), graphs, given or 8, seed)
-    weights = weights / weights.sum()
-    return Space(filled, _narrowed(_fuse(filled, weights), rows), reliability, weights, rows, graphs)
-
-
-def draft_groups(
-    space: Space, shared: Tensor | None, n_clusters: int | list[int] | None, seed: int, rectify: bool = True
-) -> Drafts:
-    """Settle the number of clusters and draw candidates; `shared` is the (V, n, e) learned encodings."""
-    rows, points = space.rows, space.beside(shared, _SHARED_LENGTH)[space.rows]
-    k_scores: dict[int, float] = {}
+    most = min(MOST, distinct, max(n // _SMALLEST, min(3, n // 2))) if levels or not asked else 1
+    wanted = {min(k, distinct) for k in asked} - {1}
+    tried: dict[int, Level] = {}
+    judge = Judge(space.evidence, space.evidence)
+    if wanted or (most > 1 and not asked):
+        least = min(wanted, default=2)
+        near = _nearest(points, least, seed)
+        judge = Judge(space.evidence, links(np.arange(n), near[:, : reach(n, least, _FINE)], n).tocoo())
+        resamples = Resamples(points, near, judge, _RESAMPLES, max([most, *wanted]), seed)
+        tried = climb(resamples, space.evidence, most)
+        tried |= {k: level(resamples.cut(k), k, space.evidence) for k in wanted - set(tried)}
     if isinstance(n_clusters, int):
-        k = n_clusters
-    else:
-        k, k_scores = choose_k(points, space.plain[rows], space.graphs, space.say, n_clusters, seed)
+        return Plan(n_clusters, min(n_clusters, distinct), {}, tried, judge)
+
+    scores = {k: tried[k].score if k in tried else 0.0 for k in asked or [1, *tried]}
+    if 1 in scores:
+        likeliest = spread(scores, max(scores, key=scores.__getitem__))
+        scores[1] = float(is_one_cloud(space.linear, (tried[k].labels for k in likeliest if k in tried)))
+    k = max(scores, key=scores.__getitem__)
+    return Plan(k, min(k, distinct), scores, tried, judge)
+
+
+def settle_groups(space: Space, plan: Plan, learned: Tensor | None, seed: int) -> Groups:
+    """Add drafts of the features alone and beside the last `learned` encodings, and take the consensus."""
+    k, rows = plan.filled, space.rows
     if k == 1:
-        return Drafts(1, k_scores)
-    drafts, fine = _candidates(space.plain[rows], k, seed)
-    sizes = np.array([len(graph.rows) for graph in space.graphs])
-    scarce = int(sizes.argmin())
-    if rectify and sizes[scarce] < _SCARCE * sizes.max():  # the others drown it, though it may know best
-        drafts += _candidates(space.filled[scarce, rows], k, seed)[0]
-    n_plain = len(drafts)
-    if shared is not None:
-        more, fine = _candidates(points, k, seed)
-        drafts += more
-    judge = Judge(points.cpu(), fine, space.graphs, space.say, k)
-    return Drafts(k, k_scores, judge, [judge.score(*draft) for draft in drafts], n_plain)
+        labels = np.zeros(len(space.plain), np.intp)
+        support = Support(np.eye(plan.k)[0], "one cloud" if plan.scores else "given", space.other_groupings)
+        return Groups(labels, plan.k, plan.scores, space.weights, labels, 0.0, {}, support)
 
+    def drafts_of(points: Tensor, seed: int) -> Drafts:
+        return Resamples(points, _nearest(points, k, seed), plan.judge, _MORE, k, seed).cut(k)
 
-def choose_groups(space: Space, drafts: Drafts, encodings: Tensor | None, seed: int) -> Groups:
-    """Add candidates from the last `encodings` and from consensus, and keep the best."""
-    k, k_scores, judge, candidates, n_plain = drafts
-    if judge is None:
-        return Groups(
-            np.zeros(len(space.plain), np.intp),
-            1,
-            k_scores,
-            space.weights,
-            np.zeros(len(space.plain), np.intp),
-        )
-    rows, points, scored = space.rows, space.beside(encodings, _LAST_LENGTH), list(candidates)
-    if encodings is not None:
-        scored += [judge.score(*draft) for draft in _candidates(points[rows], k, seed)[0]]
-    ranked = by_merit(scored)
-    best = best_of(scored + [judge.score(_consensus(chosen, k, seed)) for chosen in (ranked, ranked[:4])])
-    plain_labels = _extend(best_of(scored[:n_plain]).labels, space.plain, rows, k)
-    return Groups(_extend(best.labels, points, rows, k), k, k_scores, space.weights, plain_labels, best.cut)
+    points, plain = space.beside(learned, _LAST_LENGTH), space.plain[rows]
+    parts = [drafts_of(plain, seed + 1), plan.levels[k].drafts]
+    if learned is not None:
+        parts.append(drafts_of(points[rows], seed + 2))
+    drafts = Drafts(*map(np.concatenate, zip(*parts, strict=True)))
+    labels = polished(consensus(drafts, k), k, plain, plan.judge)
+    held = stability(drafts, labels, k)
+    support = Support(
+        np.pad(held, (0, plan.k - k)), _firmness(plan, plain, labels, held), space.other_groupings
+    )
+    cut = 1 - float(flows(plan.judge.joint, labels, k).trace())
+
+    others = [j for j in spread({j: tried.score for j, tried in plan.levels.items()}, k) if j != k]
+    levels = [polished(plan.levels[j].labels, j, plain, plan.judge) for j in others]
+    labels, warm, *levels = _extend(np.stack([labels, consensus(parts[0], k), *levels]), points, rows)
+    by_number = dict(zip(others, levels, strict=True))
+    return Groups(labels, plan.k, plan.scores, space.weights, warm, cut, by_number, support)
 
 
 def find_groups(
@@ -182,69 +143,30 @@ def find_groups(
     seed: int,
     shared: Tensor | None = None,
 ) -> Groups:
-    """All three steps, for a caller that trains nothing in between."""
+    """All three steps, for a caller that trains nothing in between and wants one level."""
     space = join_views(features, reliability, n_clusters, seed)
-    return choose_groups(space, draft_groups(space, shared, n_clusters, seed), shared, seed)
+    return settle_groups(space, plan_groups(space, shared, n_clusters, seed, levels=False), shared, seed)
 
 
-def _reach(n: int, k: int, most: int) -> int:
-    """How many neighbours to link: well under a typical cluster's size."""
-    return int(np.clip(n / k / 1.5, 3, most))
+def _nearest(points: Tensor, k: int, seed: int) -> np.ndarray:
+    return neighbours(points, reach(len(points), k, _WIDE), torch.Generator().manual_seed(seed))
 
 
-def _fuse(filled: Tensor, weights: Tensor) -> Tensor:
-    return normalize(rows_of.join(filled * weights.sqrt()[:, None, None]))
+def _firmness(plan: Plan, points: Tensor, labels: np.ndarray, held: np.ndarray) -> str:
+    if not plan.scores:
+        return "given"
+    gaps = flows(plan.judge.joint, labels, plan.k).trace() > 1 - NO_CUT
+    if not gaps and parted(points.numpy(), labels).mean() < 0.5:
+        return "continuum"
+    rival = max((score for k, score in plan.scores.items() if k != plan.k), default=0)
+    close = rival > (1 - _CLOSE / plan.k) * plan.scores[plan.k]
+    return "close call" if close or held.mean() < _HOLDS else "clear"
 
 
-def _narrowed(points: Tensor, rows: np.ndarray) -> Tensor:
-    """The points along the widest directions of those at `rows`."""
-    centred = points - points[rows].mean(0)
-    variances, axes = principal_axes(centred[rows].T @ centred[rows])
-    return centred @ axes[:, variances >= 1e-7 * variances[0]][:, :_WIDTH].float()
-
-
-def _relevance(points: Tensor, graphs: list[ViewGraph], k: int, seed: int) -> Tensor:
-    """(V,) up to 1: what each view's neighbourhoods say about a rough clustering, beside the best view's.
-
-    A rough clustering into few groups can miss the one split that a view knows, so a finer one counts too.
-    A view with few sound rows had little part in either, and is marked down less.
-    """
-    told = []
-    for count in {min(number, len(points)) for number in (k, max(k, 8))}:
-        rough = k_means(points, count, seed, starts=3)
-        told.append([max(information(graph.flows(rough, count)), 1e-6) for graph in graphs])
-    sizes = np.array([len(graph.rows) for graph in graphs])
-    relevance = np.minimum((told / np.max(told, 1, keepdims=True)).max(0) / 0.7, 1)
-    return points.new_tensor(relevance ** (sizes / sizes.max()))
-
-
-def _candidates(points: Tensor, k: int, seed: int) -> tuple[list[tuple[np.ndarray, float]], np.ndarray]:
-    """k-means, and spectral clustering of a coarse and a fine neighbour graph; also the fine graph.
-
-    Each comes with a factor on its merit. The last is handicapped, as merit counts cuts in a fine graph.
-    """
-    coarse = neighbours(points, _reach(len(points), k, _REACH))
-    fine = coarse[:, : max(coarse.shape[1] // 3, 5)]
-    spectral = [spectral_labels(spectrum(near, k, seed)[1], seed) for near in (coarse, fine)]
-    return [(k_means(points, k, seed, starts=10), 1), (spectral[0], 1), (spectral[1], 1 / NEAR_TIE)], fine
-
-
-def _votes(partitions: list[np.ndarray], k: int) -> Tensor:
-    """A row a sample; the product of two rows is the share of the partitions that join the samples."""
-    return normalize(torch.cat([torch.eye(k)[labels] for labels in partitions], 1))
-
-
-def _consensus(partitions: list[np.ndarray], k: int, seed: int) -> np.ndarray:
-    """Spectral clustering of how often two samples were put together."""
-    votes = normalize(_votes(partitions, k), dim=0)
-    return spectral_labels(votes @ principal_axes(votes.T @ votes)[1][:, :k].float(), seed)
-
-
-def _extend(labels: np.ndarray, space: Tensor, rows: np.ndarray, k: int) -> np.ndarray:
-    """Give every sample the label that its nearest among `rows` have."""
-    if len(rows) == len(space):
-        return labels
-    near = rows_of.closest(space, space[rows], rows_of.NEIGHBOURS).cpu().numpy()
-    extended = np.eye(k, dtype=np.uint8)[labels][near].sum(1).argmax(1)
-    extended[rows] = labels
-    return extended
+def _extend(partitions: np.ndarray, points: Tensor, rows: np.ndarray) -> np.ndarray:
+    """(P, n) from (P, len(rows)): every other sample goes with the nearest of `rows`."""
+    nearest = np.full(len(points), -1)
+    nearest[rows] = np.arange(len(rows))
+    rest = nearest < 0
+    nearest[rest] = closest(points[rest], points[rows], 1)[:, 0].numpy()
+    return partitions[:, nearest]

@@ -1,13 +1,15 @@
 """The default estimator: identify, rectify, contrast and calibrate, trusting no view in advance."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import torch
 
-from viewmend.cluster.partition import choose_groups, draft_groups, join_views
+from viewmend.cluster.partition import plan_groups, settle_groups
+from viewmend.cluster.space import ASIDE, join_views
 from viewmend.data.matrix import Matrix, missing_rows
 from viewmend.detect.identify import identify
 from viewmend.detect.mixups.conflicts import Conflicts
@@ -18,10 +20,9 @@ from viewmend.estimators.contract import Fit, Setup
 from viewmend.estimators.parameters import check_switches, per_view
 from viewmend.estimators.viewmend_model import ViewMendModel, judge
 from viewmend.prepare.front_end import FrontEnd
+from viewmend.training.assigner import Assigner
 from viewmend.training.loop import Callback, Monitor
 from viewmend.training.viewmend import ReliableTrainer
-
-_USELESS = 1e-3  # the weight of a view with no structure and no tie to the others
 
 
 class ViewMend(MultiViewClusterer):
@@ -99,7 +100,7 @@ class ViewMend(MultiViewClusterer):
                 matrices, kinds, setup.seed, setup.device, types
             )
             if self.view_weights is None:
-                weights = torch.tensor(informative, device=setup.device).float().clamp_min(_USELESS)
+                weights = torch.tensor(informative, device=setup.device).float().clamp_min(ASIDE)
         else:
             missing = np.column_stack([missing_rows(matrix) for matrix in matrices])
             screen = FrontEnd.fit(matrices, ~missing, kinds, setup.seed, setup.device, types)
@@ -107,28 +108,29 @@ class ViewMend(MultiViewClusterer):
         columns = [setup.columns[view] for view in used]
         conflicts = Conflicts.fit(matrices, columns, features, look) if self.identify else None
         sound = (conflicts.judge(matrices, features, look)[0] if conflicts else look) * features.any(2).T
-        reliability = sound * (weights > _USELESS * weights.max()).float().clamp_min(_USELESS)
 
-        monitor = Monitor(self.verbose, self.callback)
-        trainer = ReliableTrainer(features, reliability, setup.seed, monitor)
-        shared = trainer.contrast() if self.contrast else None
+        learn_weights, seed = self.view_weights is None, setup.seed
         space = join_views(
             features,
             sound,
             setup.n_clusters,
-            setup.seed,
+            seed,
             weights=weights,
-            learn_weights=self.view_weights is None,
+            learn_weights=learn_weights,
             rectify=self.rectify,
         )
-        drafts = draft_groups(space, shared, setup.n_clusters, setup.seed, self.rectify)
-        if self.calibrate and drafts.k > 1:
-            shared = trainer.calibrate(space.rows, drafts.votes)
-        groups = choose_groups(space, drafts, shared, setup.seed)
-        voter = trainer.teach(groups)
+        monitor = Monitor(self.verbose, self.callback)
+        trainer = ReliableTrainer(features, sound * space.heard.to(sound), seed, monitor)
+        shared = trainer.contrast() if self.contrast else None
+        plan = plan_groups(space, shared, setup.n_clusters, seed)
+        if self.calibrate and plan.filled > 1:
+            shared = trainer.calibrate(space.rows, plan.votes)
+        groups = settle_groups(space, plan, shared, seed)
+        assigner = Assigner.fit(trainer.teach(groups), features, sound, groups, seed)
         given[used] = groups.weights.tolist()
-        model = ViewMendModel(screen, voter, groups.n_clusters, given.tolist(), used, conflicts)
-        return Fit(model, monitor.history, groups.plain_labels, groups.k_scores)
+        support = replace(groups.support, other_groupings=[used[view] for view in space.other_groupings])
+        model = ViewMendModel(screen, assigner, groups.n_clusters, given.tolist(), used, conflicts)
+        return Fit(model, monitor.history, groups.plain_labels, groups.k_scores, support)
 
 
 def _given_weights(value: Any, names: list[str]) -> np.ndarray:

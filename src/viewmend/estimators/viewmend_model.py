@@ -6,31 +6,30 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from viewmend.data.assessment import Assessment
+from viewmend.data.assessment import NOVEL, Assessment
 from viewmend.data.matrix import Matrix, missing_rows
 from viewmend.data.stored import stored
 from viewmend.detect.mixups.conflicts import Conflicts
 from viewmend.detect.screen import Screen
 from viewmend.prepare.algebra import tensor
 from viewmend.prepare.front_end import FrontEnd
-from viewmend.training.networks.autoencoder import view_mean
-from viewmend.training.networks.reliable import Voter, pool, voices
+from viewmend.training.assigner import Assigner
 
 
-@stored("viewmend_model", 1, "screen voter n_clusters view_weights used conflicts")
+@stored("viewmend_model", 1, "screen assigner n_clusters view_weights used conflicts")
 @dataclass
 class ViewMendModel:
     """What `ViewMend` learned.
 
     Attributes:
         screen: Judges the rows; a bare front end trusts them all.
-        used: The views whose weight is not 0. The screen and the voter know of no others, and those
+        used: The views whose weight is not 0. The screen and the assigner know of no others, and those
             others' rows are reported as sound.
         conflicts: Compares each sample's rows; None where no two views are tied.
     """
 
     screen: Screen | FrontEnd
-    voter: Voter
+    assigner: Assigner
     n_clusters: int
     view_weights: list[float]
     used: list[int]
@@ -63,25 +62,27 @@ class ViewMendModel:
         clean, unresolved = look, torch.zeros_like(stuck)
         if self.conflicts:
             clean, unresolved = self.conflicts.judge(matrices, features, look)
-        shared, logits = self.voter(features)
-        weights = shared.new_tensor([self.view_weights[view] for view in self.used])
-        # An empty row says nothing, and yet must vote where it is all that a sample has.
-        voice = voices(clean.T * (features.any(2) + 1e-8), weights)
+        found = self.assigner(features, clean)
+        # Rows that all lie far from every cluster are new, and what was learned cannot say if they conflict.
+        new = found.novelty[:, None] >= NOVEL
+        clean, unresolved = look.where(new, clean), unresolved & ~new
 
         def widened(values: Tensor, others: np.ndarray) -> np.ndarray:
             others[:, self.used] = values.cpu().numpy()
             return others
 
-        view_cluster = widened(logits.argmax(2).T, np.full(missing.shape, -1, np.int32))
+        view_cluster = widened(found.view_cluster, np.full(missing.shape, -1, np.int32))
         return Assessment(
-            proba=pool(logits, voice).softmax(1).cpu().numpy(),
-            embedding=view_mean(shared, voice).cpu().numpy(),
+            proba=found.proba.cpu().numpy(),
+            embedding=found.embedding.cpu().numpy(),
             clean_proba=widened(clean, (~missing).astype(np.float32)),
             look_proba=widened(look, (~missing).astype(np.float32)),
             missing=missing,
             stuck=widened(stuck, np.zeros_like(missing)),
             unresolved=widened(unresolved, np.zeros_like(missing)),
             view_cluster=np.where(missing, np.int32(-1), view_cluster),
+            levels=found.levels.cpu().numpy(),
+            novelty=found.novelty.cpu().numpy(),
         )
 
 

@@ -4,6 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from viewmend.cluster.discriminant import discriminant
+from viewmend.cluster.graph import NO_CUT
 from viewmend.cluster.partition import Groups
 from viewmend.training.loop import Loss, Monitor, Schedule, train
 from viewmend.training.networks.autoencoder import soft_cross_entropy, view_mean
@@ -12,7 +14,6 @@ from viewmend.training.networks.calibration import pseudo_label_graph
 from viewmend.training.networks.reliable import (
     Voter,
     contrast_loss,
-    discriminant,
     encode,
     pool,
     reliable_calibration_loss,
@@ -28,7 +29,6 @@ _NOISE = 0.08
 _NOISE_ROWS = 4096
 _DROPOUT = 0.3  # of a sample's views, so that any subset can vote
 _THRESHOLD = 0.8  # DealMVC's τ
-_NO_CUT = 0.003  # clusters that cut fewer of the neighbour graph's edges are parted by gaps
 _LESSONS = 4
 _OWN_VOTE = 0.6  # the heads' share in their own target, which lets them overrule a stray label
 
@@ -80,7 +80,7 @@ class ReliableTrainer:
 
     def teach(self, groups: Groups) -> Voter:
         """Fit the heads to the groups. They smooth the borders, unless those are gaps."""
-        labels, k, weights = groups.labels, groups.n_clusters, groups.weights
+        labels, k, weights = groups.labels, groups.n_clusters, groups.weights.to(self.features.device)
         n_views, n, width = self.features.shape
         head = ViewMLP(n_views, [width + _SHARED_WIDTH, _HIDDEN, k], self.generator)
         target = torch.eye(k, device=weights.device)[labels.astype(np.int64)]
@@ -88,7 +88,7 @@ class ReliableTrainer:
         # Small groups count more, so that the heads do not overlook them.
         trust = self.reliability.amax(0).clamp_min(1e-3) * (target @ target.sum(0).clamp_min(1).rsqrt())
 
-        apart = groups.cut < _NO_CUT
+        apart = groups.cut < NO_CUT
         own_vote = 0 if apart else _OWN_VOTE
 
         def loss(rows: Tensor) -> dict[str, Tensor]:
@@ -101,7 +101,7 @@ class ReliableTrainer:
             self._run("teach", [self.encoder, head], loss, n, int(np.clip(n // 16, 40, 150)) + k)
             with torch.no_grad():
                 logits = pool(vote(self.encoder, head, self.features)[1], voice)
-            if (logits.argmax(1) != target.argmax(1)).float().mean() <= _NO_CUT:
+            if (logits.argmax(1) != target.argmax(1)).float().mean() <= NO_CUT:
                 break
             self.noise *= 0.5  # a winding gap is narrower than the noise
         return self._with_discriminant(head, logits, voice, 0.15 * groups.cut)

@@ -3,10 +3,10 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 
+from viewmend.cluster.discriminant import discriminant
 from viewmend.training.networks.reliable import (
     TEMPERATURE,
     contrast_loss,
-    discriminant,
     pool,
     reliable_calibration_loss,
     voices,

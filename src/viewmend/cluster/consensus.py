@@ -1,0 +1,73 @@
+"""One clustering from many drafts, and how far the drafts bear each cluster out."""
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+
+from viewmend.cluster.discriminant import discriminant
+from viewmend.cluster.drafts import Drafts, Judge
+
+_ROUNDS = 3
+_SHARPNESS = 8  # a draft with 8% less merit than the best has half its say
+_KEPT = 0.85  # of the merit, when borders are redrawn
+
+
+def consensus(drafts: Drafts, k: int) -> np.ndarray:
+    """Start from the best draft, and move each sample to the cluster that the drafts put it with."""
+    labels, votes = drafts.labels[drafts.merit.argmax()], ballots(drafts.labels, k)
+    say = ((drafts.merit / (drafts.merit.max() + 1e-12)) ** _SHARPNESS + 1e-12).repeat(k)[:, None]
+    for _ in range(_ROUNDS):
+        shares = _tables(drafts.labels, labels, k).reshape(-1, k) / np.bincount(labels, minlength=k).clip(1)
+        moved = (votes @ (say * shares) - 0.5 * (say * shares**2).sum(0)).argmax(1)
+        if _settled(labels, moved):
+            break
+        labels = moved
+    return labels
+
+
+def polished(labels: np.ndarray, k: int, points: Tensor, judge: Judge) -> np.ndarray:
+    """The labels with their borders redrawn by a linear discriminant, the largest cluster first.
+
+    Drafts move whole cells, so their borders are rough. Where groups are not convex, the merit falls and the
+    borders stay as they were.
+    """
+    redrawn = labels
+    for _ in range(_ROUNDS):
+        members = torch.eye(k)[redrawn]
+        slope, intercept = discriminant(points[None], torch.ones(1, len(points)), members)
+        moved = (points @ slope[0] + intercept[0] + members.sum(0).log()).numpy().argmax(1)
+        if _settled(redrawn, moved):
+            break
+        redrawn = moved
+    labels = redrawn if judge.merit(redrawn, k) >= _KEPT * judge.merit(labels, k) else labels
+    return np.argsort(np.argsort(-np.bincount(labels, minlength=k), kind="stable"))[labels]
+
+
+def stability(drafts: Drafts, labels: np.ndarray, k: int) -> np.ndarray:
+    """(k,) each cluster's Jaccard overlap with its best match in a draft, as a mean over the drafts."""
+    both = _tables(drafts.labels, labels, k)
+    either = both.sum(1, keepdims=True) + both.sum(2, keepdims=True) - both
+    return (both / either.clip(1)).max(1).mean(0)
+
+
+def _settled(labels: np.ndarray, moved: np.ndarray) -> bool:
+    """Whether a step changes nothing, or would empty a cluster."""
+    return (moved == labels).all() or np.count_nonzero(np.bincount(moved)) < np.count_nonzero(
+        np.bincount(labels)
+    )
+
+
+def ballots(partitions: np.ndarray, k: int) -> sparse.csr_array:
+    """(n, R * k) from (R, n): the product of two rows counts the partitions that join the two samples."""
+    count, n = partitions.shape
+    columns = (partitions.T + k * np.arange(count)).ravel()
+    return sparse.csr_array(
+        (np.ones(n * count, np.float32), columns, np.arange(n + 1) * count), (n, count * k)
+    )
+
+
+def _tables(partitions: np.ndarray, labels: np.ndarray, k: int) -> np.ndarray:
+    """(R, k, k) each partition's clusters against `labels`."""
+    cells = (np.arange(len(partitions))[:, None] * k + partitions) * k + labels
+    return np.bincount(cells.ravel(), minlength=len(partitions) * k * k).reshape(-1, k, k)

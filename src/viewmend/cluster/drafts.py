@@ -1,0 +1,126 @@
+"""Draft clusterings of resamples, for any number of clusters.
+
+Each resample weighs the samples at random (the Bayesian bootstrap) and pools them into a few hundred small
+cells. Clustering the cells costs next to nothing, so every number of clusters can be tried on every resample.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from scipy import linalg, sparse
+from scipy.cluster.hierarchy import linkage
+from torch import Tensor
+from torch.nn.functional import normalize, one_hot
+
+from viewmend.cluster.graph import flows, links, merit
+from viewmend.cluster.k_means import lloyd
+
+_CELLS = 200  # or two a cluster, if that is more
+_BUDGET = 256  # resamples of more cells than this are fewer in proportion
+_NARROWEST = 6  # neighbours
+_STEPS = 5
+
+
+class Drafts(NamedTuple):
+    """One clustering a resample: `labels` (R, n), and the `merit` (R,) of each."""
+
+    labels: np.ndarray
+    merit: np.ndarray
+
+
+class Judge(NamedTuple):
+    """The graphs that drafts are judged on: the views' own, pooled, and a fine one of the joined views."""
+
+    own: sparse.coo_array
+    joint: sparse.coo_array
+
+    def merit(self, labels: np.ndarray, k: int) -> float:
+        return float(merit(flows(self.own, labels, k), flows(self.joint, labels, k)))
+
+
+class Resamples:
+    """`count` resamples of (n, d) points and their (n, r) nearest, to cut into at most `most` clusters."""
+
+    def __init__(
+        self, points: Tensor, near: np.ndarray, judge: Judge, count: int, most: int, seed: int
+    ) -> None:
+        (n, widest), rng = near.shape, np.random.default_rng(seed)
+        graph = links(np.arange(n), near[:, : max(3, 2 * widest // 3)], n)
+        walk = sparse.csr_array(graph / graph.sum(1)[:, None])
+        smooth = walk @ (walk @ points.numpy())
+        smooth = normalize(torch.from_numpy(smooth - smooth.mean(0)))
+
+        m = min(n, max(min(_CELLS, n // 3), 2 * most))
+        count = max(2, min(count, count * _BUDGET // m))
+        self.cells = np.stack([_cells(smooth, near, m, rng) for _ in range(count)])
+        weights = rng.exponential(size=(count, n)).astype(np.float32) + 1e-3
+        # Narrow neighbourhoods follow winding gaps and keep small groups; wide ones bridge chance gaps.
+        reaches = np.geomspace(min(_NARROWEST, widest), widest, count).round().astype(int)
+        sizes, sums, vectors = [], [], []
+        for cells, weight, reach in zip(self.cells, weights, reaches, strict=True):
+            members = sparse.csc_array((weight, cells, np.arange(n + 1)), (m, n))
+            sizes.append(members.sum(1))
+            sums.append(members @ smooth.numpy())
+            vectors.append(_eigenvectors(near[:, :reach], cells, weight, m)[:, :most])
+        self.sizes, self.vectors = torch.from_numpy(np.stack(sizes)), torch.from_numpy(np.stack(vectors))
+        self.centres = torch.from_numpy(np.stack(sums)) / self.sizes[..., None]
+        self.trees = [
+            linkage(d.numpy(), "ward")[:, :2].astype(np.intp) for d in map(torch.pdist, self.centres)
+        ]
+        self.flows = torch.from_numpy(
+            np.array([[flows(g, c, m) for c in self.cells] for g in judge], np.float32)
+        )
+
+    def cut(self, k: int) -> Drafts:
+        """For each resample, the better of k-means, for compact groups, and spectral clustering."""
+        labels = torch.stack([self._k_means(k), self._spectral(k)])
+        members = [torch.eye(k)[each] for each in labels]
+        merits = np.stack([merit(*(each.mT @ self.flows @ each).numpy()) for each in members])
+        best = labels.numpy()[merits.argmax(0), np.arange(len(self.cells))]
+        return Drafts(np.take_along_axis(best, self.cells, 1), merits.max(0))
+
+    def _k_means(self, k: int) -> Tensor:
+        """Started from Ward's tree."""
+        start = torch.from_numpy(np.stack([_cut_tree(tree, k) for tree in self.trees]))
+        members = one_hot(start, k).mT * self.sizes[:, None]
+        return lloyd(self.centres, members @ self.centres / members.sum(2, keepdim=True), _STEPS, self.sizes)[
+            0
+        ]
+
+    def _spectral(self, k: int) -> Tensor:
+        """Started from the pivots of a QR decomposition (Damle, Minden and Ying, 2019)."""
+        vectors = self.vectors[..., :k]
+        pivots = np.stack([linalg.qr(v.T, mode="r", pivoting=True)[1][:k] for v in vectors.numpy()])
+        points = normalize(vectors, dim=2)
+        return lloyd(points, points[np.arange(len(points))[:, None], pivots], _STEPS, self.sizes)[0]
+
+
+def _cells(points: Tensor, near: np.ndarray, m: int, rng: np.random.Generator) -> np.ndarray:
+    """(n,) each point's nearest of m seeds. A seed draws a lower lot than its neighbours, so they spread."""
+    lots = rng.random(len(points))
+    beaten = (lots[near[:, : max(2, len(points) // m)]] < lots[:, None]).sum(1)
+    seeds = np.argsort(beaten + lots)[:m]
+    cells = (points @ points[seeds].T).numpy().argmax(1)
+    cells[seeds] = np.arange(m)
+    return cells
+
+
+def _eigenvectors(near: np.ndarray, cells: np.ndarray, weight: np.ndarray, m: int) -> np.ndarray:
+    """Of the normalised graph between the m cells, the smoothest first."""
+    edges = np.bincount(
+        (cells[:, None] * m + cells[near]).ravel(), (weight[:, None] * weight[near]).ravel(), m * m
+    )
+    graph = (edges.reshape(m, m) + edges.reshape(m, m).T).astype(np.float32)
+    scale = graph.sum(1) ** -0.5
+    return linalg.eigh(graph * scale * scale[:, None], driver="evd")[1][:, ::-1]
+
+
+def _cut_tree(merges: np.ndarray, k: int) -> np.ndarray:
+    """The leaves' clusters after all but the last k - 1 merges. SciPy's `cut_tree` loops in Python."""
+    m = len(merges) + 1
+    parent = np.arange(2 * m - k)
+    parent[merges[: m - k]] = np.arange(m, 2 * m - k)[:, None]
+    for _ in range(m.bit_length()):
+        parent = parent[parent]
+    return np.unique(parent[:m], return_inverse=True)[1]

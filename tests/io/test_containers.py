@@ -2,12 +2,14 @@
 
 import json
 import zipfile
+from types import SimpleNamespace
 
 import h5py
 import numpy as np
 import pandas as pd
 import pytest
 import rdata
+import xarray
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
@@ -107,6 +109,23 @@ def test_r_lists_of_tables_and_their_labels(tmp_path):
     )
     assert_array_equal(views["rna"], frame)
     assert read(tmp_path / "a.RData", variables="lipid").widths == [1]
+
+
+def test_r_matrices_with_names(write, monkeypatch):
+    """rdata cannot write these, so they come as it reads them."""
+    counts, cells, genes = np.array([[0, 3], [2.0, 0], [0, 4]]), ["a", "b"], ["x", "y", "z"]
+    stored = sparse.csc_array(counts)
+    study = {
+        "sparse": SimpleNamespace(
+            i=stored.indices, p=stored.indptr, x=stored.data, Dim=(3, 2), Dimnames=[genes, cells]
+        ),
+        "dense": xarray.DataArray(counts, {"dim_0": ["u", "v", "w"], "dim_1": cells}),
+    }
+    monkeypatch.setattr(rdata, "read_rds", lambda path: study)
+    views = read(write("a.rds", "X"))
+    assert (list(views.sample_ids), views.columns) == (cells, [genes, ["u", "v", "w"]])
+    assert_array_equal(views["sparse"].toarray(), counts.T)
+    assert_array_equal(views["dense"], counts.T)
 
 
 def test_biom(tmp_path, write):

@@ -188,6 +188,13 @@ def test_a_file_that_changes_after_a_lazy_read_is_refused(tmp_path, always_lazy,
         matrix[:5]
 
 
+def test_a_far_cell_that_only_has_a_style_takes_no_memory(tmp_path):
+    book = openpyxl.load_workbook(save_book(tmp_path / "a.xlsx", a=[["x"], [1.5], [2]]))
+    book["a"]["ZZ1048576"].number_format = "0.00"
+    book.save(tmp_path / "a.xlsx")
+    assert read(tmp_path / "a.xlsx").shape == (2, 1)
+
+
 def test_a_hidden_sheet_is_read_only_on_request(tmp_path):
     path = save_book(tmp_path / "book.xlsx", shown=[["x"], [1.5], [2]], old=[["y"], [3.5], [4]])
     book = openpyxl.load_workbook(path)
@@ -235,6 +242,13 @@ def test_a_column_of_vectors_is_a_column_an_element(tmp_path, either_way):
     assert views.columns == [["a", "v_1", "v_2", "v_3", "v_4"]]
     assert_array_equal(views["a"][:39], np.delete(VALUES, 1, axis=1)[:39])
     assert np.isnan(views["a"][39:][0, 1:]).all()
+
+
+def test_single_precision_stays_so_on_disk(tmp_path, always_lazy):
+    FRAME.astype("f4").reset_index(drop=True).to_parquet(tmp_path / "a.parquet")
+    pd.DataFrame({"v": list(VALUES.astype("f4"))}).to_parquet(tmp_path / "b.parquet")
+    for matrix in read(tmp_path / "a.parquet", tmp_path / "b.parquet").matrices:
+        assert_array_equal(matrix[:], VALUES.astype("f4"), strict=True)
 
 
 def test_a_large_parquet_table_can_be_turned(tmp_path, either_way):

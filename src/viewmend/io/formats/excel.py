@@ -21,6 +21,8 @@ from viewmend.io.tables.parsed import PROBED, ParsedTable
 from viewmend.io.vocabulary import ID_NAME
 
 _CELL_BYTES = 64
+_DIMENSION = re.compile(rb'<dimension ref="\w+:([A-Z]+)(\d+)"')
+_FILLED_CELL = re.compile(rb'<c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>(?!</c>)')
 
 
 def read_excel(path: Path, options: Options, contents: Contents) -> list[ParsedTable]:
@@ -94,12 +96,20 @@ def _check_size(path: Path) -> None:
     if not zipfile.is_zipfile(path):
         return
     with zipfile.ZipFile(path) as archive:
-        size = sum(member.file_size for member in archive.infolist())
-        for name in archive.namelist():
-            if corner := re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', archive.open(name).read(4096)):
-                width = reduce(lambda total, letter: 26 * total + letter - ord("A") + 1, corner[1], 0)
-                size += _CELL_BYTES * width * int(corner[2])
-    check_declared(path, size)
+        check_declared(path, sum(member.file_size for member in archive.infolist()))
+        for member in archive.infolist():
+            size = _rectangle_bytes(_DIMENSION.findall(archive.open(member).read(4096)))
+            if (
+                size > _CELL_BYTES * member.file_size
+            ):  # The declared range also spans cells that only have a style.
+                size = _rectangle_bytes(_FILLED_CELL.findall(archive.read(member)))
+            check_declared(path, size)
+
+
+def _rectangle_bytes(cells: list[tuple[bytes, bytes]]) -> int:
+    """The memory for a range from A1 that holds these cells, given by their letters and digits."""
+    columns = (reduce(lambda total, letter: 26 * total + letter - ord("A") + 1, name, 0) for name, _ in cells)
+    return _CELL_BYTES * max(columns, default=0) * max((int(row) for _, row in cells), default=0)
 
 
 def _as_text(rows: list[list[Any]]) -> Rows:

@@ -48,14 +48,16 @@ def _lazy_table(
     vectors = any(widths[name] > 1 for name in left)
     table = from_frame(stem(path), str(path), frame, None if vectors else file)
     places: list[tuple[str, int] | None] = [None] * table.has_index
-    header = table.names[: table.has_index]
+    header, loaded = table.names[: table.has_index], [0] * table.has_index
     for name in names:
         count_here = widths[name] if name in left else 1
-        places += [(name, k) if name in left else None for k in range(count_here)]
+        loaded += [] if name in left else [len(places)]
+        places += [(name, k) if widths[name] and name in in_files else None for k in range(count_here)]
         header += [f"{name}_{k}" for k in range(count_here)] if count_here > 1 else [name]
-    table.frame.columns = [j for j, place in enumerate(places) if place is None]
+    table.frame.columns = loaded
     table.header = table.names = header
     table.stream = partial(_stream, file.stamp, places)
+    table.streamed = {j for j, place in enumerate(places) if place and place[0] not in options.column_types}
     return table
 
 

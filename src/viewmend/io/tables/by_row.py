@@ -20,9 +20,9 @@ def block_by_row(table: ParsedTable, roles: Roles, options: Options, contents: C
     frame, source, file = table.frame, table.source, table.file
     ids = None if roles.ids is None else table.ids(roles.ids)
     labels = None if roles.labels is None else as_ids(frame[roles.labels])
-    last_heading = "".join(as_ids(frame.iloc[:, 0].dropna().iloc[-1:]))
+    last_heading = "".join(as_ids(frame[0].dropna().iloc[-1:])) if 0 in frame else ""
     positions = {j: k for k, j in enumerate(roles.features)}
-    for j in set(frame) - set(positions):
+    for j in set(frame) - (set(positions) - table.streamed):
         del frame[j]
     frame.columns = [positions[j] for j in frame]
     names = [table.names[j] or f"column {j + 1}" for j in roles.features]

@@ -34,6 +34,7 @@ class ParsedTable:
         has_index: whether the file declares that the first column names the rows.
         describing: where the file declares samples in columns, the leading columns and rows without data.
         stream: makes a lazy matrix of the given columns, where `frame` leaves the plainly numeric ones out.
+        streamed: the columns that are best taken from `stream`, even if `frame` has them as possible IDs.
     """
 
     name: str
@@ -47,6 +48,7 @@ class ParsedTable:
     has_index: bool = False
     describing: tuple[int, int] | None = None
     stream: Callable[[list[int]], Any] | None = None
+    streamed: set[int] = field(default_factory=set)
     path: Path = field(default_factory=Path)
 
     def __post_init__(self) -> None:

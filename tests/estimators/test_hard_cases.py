@@ -216,8 +216,9 @@ def test_a_cell_of_1e30_is_flagged_and_spoils_nothing(plain, dtype):
     X = [A.astype(dtype), B]
     X[0][5, 3] = 1e30
     model = fit(X)
-    assert model.clean_proba_[5, 0] < 0.5 < model.clean_proba_[5, 1]
-    assert plain.predict_clean_proba(X)[5, 0] < 0.5
+    for fitted in (model, plain):
+        assert fitted.find_cell_issues(X)[["sample", "column"]].to_numpy().tolist() == [[5, 3]]
+        assert fitted.predict_clean_proba(X)[5].min() > 0.5
     assert accuracy(model, plain.labels_) > 0.99
     assert np.abs(model.mend(X)[0]).max() < 100
 

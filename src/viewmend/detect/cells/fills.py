@@ -1,5 +1,6 @@
 """Find fill values in the data: one value, repeated, that stands apart from the rest of its column."""
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,11 @@ SPIKE = 3  # times as frequent as the values next to it
 COMMON = 0.01  # a value this frequent is a fill value or sound, but no slip
 ZEROS = 0.25  # in more of a column than this, zero means "none"
 COINCIDES = 0.9  # the overlap at which two sets of rows are taken for the same
+OFF_SCALE = 10  # times the end of a scale of evenly spaced values
+_TRIMS = sorted(product(range(4), repeat=2), key=sum, reverse=True)[:-1]  # codes at each end, the most first
 _NEIGHBOURS = 10
 _MOST_SPIKES = 20
+_CHANCE = 1e-4
 
 
 class Repeated(NamedTuple):
@@ -24,7 +28,11 @@ def find_fills(table: np.ndarray, checked: np.ndarray) -> Repeated:
     """Judge the repeated values of the `checked` (d,) columns; the other columns may bear them out."""
     tallies = [np.unique(column[~np.isnan(column)], return_counts=True) for column in table.T]
     spiked = [spikes(*tally) & is_checked for tally, is_checked in zip(tallies, checked, strict=True)]
-    suspects = [(j, value) for j, tally in enumerate(tallies) for value in apart(*tally, spiked[j])]
+    suspects = [
+        (j, value)
+        for j in np.flatnonzero(checked)
+        for value in np.union1d(apart(*tallies[j], spiked[j]), off_scale(*tallies[j]))
+    ]
     rest = table.copy()
     for j, value in suspects:
         rest[table[:, j] == value, j] = np.nan
@@ -67,9 +75,8 @@ def apart(values: np.ndarray, counts: np.ndarray, spiked: np.ndarray) -> list[fl
         centre, unit = np.median(body), np.median(np.abs(body))
         away = np.arcsinh(values / unit) - np.arcsinh(centre / unit)
         way = away / (away[i] or np.nan)  # 0 at the centre and 1 at the spike
-        rest = np.where(
-            spiked & ((np.abs(way) > 0.9) | (values == 0)), 0, counts
-        )  # One fill value must not hide another.
+        # One fill value must not hide another.
+        rest = np.where(spiked & ((np.abs(way) > 0.9) | (values == 0)), 0, counts)
         isolated = (
             rest[np.abs(way) > 0.5].sum() + 1 <= 2 * APART * rest.sum()
             and rest[way > 0.5].sum() + 1 <= min(APART * rest.sum(), count)
@@ -80,6 +87,20 @@ def apart(values: np.ndarray, counts: np.ndarray, spiked: np.ndarray) -> list[fl
         else:
             counts[i] = count
     return found
+
+
+def off_scale(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The values off the ends of a scale of evenly spaced ones, as 99 or -9 beside ratings from 1 to 5."""
+    for low, high in _TRIMS:
+        scale, ends = values[low : len(values) - high], np.r_[:low, len(values) - high : len(values)]
+        if len(scale) < SPIKE or scale[-1] - scale[0] > 2 * len(scale) * (step := np.diff(scale).min()):
+            continue
+        # A value that is not repeated may be a rare count, unless it is ten times as far out again.
+        reach = np.abs(scale).max() * np.where(counts[ends] >= SPIKE, OFF_SCALE, 10 * OFF_SCALE)
+        negative = (values[ends] < min(0, scale[0] - step)) & (scale[0] >= 0)
+        if ((np.abs(values[ends]) > reach) | negative).all():
+            return values[ends]
+    return values[:0]
 
 
 def _is_real(value: float, rows: np.ndarray, body: np.ndarray, others: np.ndarray) -> bool:
@@ -104,13 +125,11 @@ def _overlap(rows: np.ndarray, column: np.ndarray) -> float:
 
 
 def _shares_gaps(filled: np.ndarray, column: np.ndarray, value: float) -> bool:
-    """Whether the column holds `value`, as its extreme, in the rows where it is another column's fill."""
+    """Whether another column's fill value is this one's too: its extreme, and if zero, in the same rows."""
     holds = column == value
-    extreme = min(np.mean(column < value), np.mean(column > value)) <= APART / 2
+    if min(np.mean(column < value), np.mean(column > value)) > APART / 2:
+        return False
     chance = holds.mean() ** (COINCIDES * filled.sum())
     return bool(
-        extreme
-        and holds[filled].mean() >= COINCIDES
-        and chance < 1e-4
-        and (value != 0 or holds.mean() < 2 * ZEROS)
+        value or (holds[filled].mean() >= COINCIDES and chance < _CHANCE and holds.mean() < 2 * ZEROS)
     )

@@ -74,8 +74,9 @@ def test_only_bad_and_empty_cells_change_and_to_valid_values(model):
 
 
 def test_a_rebuilt_row_holds_valid_values(model):
-    care = model.mend({"body": TRUE.iloc[:, :4], "care": TRUE.iloc[100:, 4:]})["care"].loc[TRUE.index[:100]]
-    assert (care["ward"] == TRUE["ward"][:100]).mean() > 0.65
+    care = model.mend({"body": TRUE.iloc[:, :4], "care": TRUE.iloc[100:, 4:]})["care"].iloc[500:]
+    assert len(care) > 95
+    assert (care["ward"] == TRUE["ward"][care.index]).mean() > 0.65
     assert set(care["rating"]) <= {1, 2, 3, 4, 5}
     assert (care["visits"] % 1 == 0).all()
     assert care["visits"].min() >= 0

@@ -50,9 +50,7 @@ class Domain:
 
     def nearest(self, rows: np.ndarray) -> np.ndarray:
         """The nearest values that the columns can hold."""
-        rows = np.clip(self.rounded(rows), self.low, self.high)
+        either = np.where(2 * rows > self.low + self.high, self.high, self.low)
         return np.where(
-            self.binary & (rows > self.low),
-            np.where(2 * rows > self.low + self.high, self.high, self.low),
-            rows,
+            self.binary & ~np.isnan(rows), either, np.clip(self.rounded(rows), self.low, self.high)
         )

@@ -62,12 +62,9 @@ class Filler:
         most_rows = CELLS // len(targets)
         table = table[: 3 * most_rows]
         scores, owners = copula.encode(table), copula.owners
-        # Trees must learn from rows completed without their target. Each row hides the targets in turns.
-        count, turns = min(_FOLDS, len(targets)), np.full(table.shape, -1)
-        turns[:, targets] = rng.permuted(np.tile(np.arange(len(targets)) % count, (len(table), 1)), axis=1)
+        turns, hidden = _hiding(np.isnan(table), targets, rng)
         completed = np.array(
-            [copula.complete(np.where(turns[:, owners] == t, np.nan, scores)) for t in range(count)],
-            np.float32,
+            [copula.complete(np.where(h[:, owners], np.nan, scores)) for h in hidden], np.float32
         )
         ties = _ties(copula.precision)
         for j in targets.tolist():
@@ -110,6 +107,20 @@ class Filler:
         if self.discrete[j]:
             return values[np.searchsorted((scores[1:] + scores[:-1]) / 2, own[:, 0])]
         return self.copula.decode(j, own[:, 0])
+
+
+def _hiding(gaps: np.ndarray, targets: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Trees must learn from rows that were completed without their target, so each row hides those in turns.
+
+    Returns each cell's turn (n, d), and the cells hidden in each turn (turns, n, d). Columns that go missing
+    together more often than by chance are hidden together as often.
+    """
+    count, turns = min(_FOLDS, len(targets)), np.full(gaps.shape, -1)
+    turns[:, targets] = rng.permuted(np.tile(np.arange(len(targets)) % count, (len(gaps), 1)), axis=1)
+    hidden, sizes = turns == np.arange(count)[:, None, None], gaps.sum(0)[:, None]
+    by_chance = sizes * gaps.mean(0)
+    along = np.maximum(gaps.T.astype(float) @ gaps - by_chance - 2 * np.sqrt(by_chance), 0) / (sizes + 1)
+    return turns, hidden | (rng.random(hidden.shape) < hidden @ along)
 
 
 def _ties(precision: np.ndarray) -> np.ndarray:

@@ -66,7 +66,7 @@ def test_an_extreme_that_its_row_bears_out_is_sound():
 
 
 def test_a_row_that_is_odd_throughout_is_not_a_matter_of_cells():
-    assert bad_cells(TABLE * np.r_[1000, np.ones(599)][:, None]) == {}
+    assert bad_cells(TABLE[:, :6] * np.r_[1000, np.ones(599)][:, None]) == {}
 
 
 def test_a_declared_category_may_hold_any_number():

@@ -49,8 +49,19 @@ def test_two_fill_values_do_not_hide_each_other():
             dose=10.0 ** (ROWS % 5), answer=ROWS % 3 - 1, year=np.array([1970, 2001, 2002, 2003])[ROWS % 4]
         ),
         holding("pressure", 0, ROWS < 100).assign(running=ROWS >= 100),
+        TABLE.assign(hour=np.where(ROWS < 24, ROWS, ROWS % 4 * 6), steps=(ROWS % 5 - 1) * 0.33 + 0.05),
+        TABLE.assign(smokes=np.where(ROWS < 100, 0.1 + ROWS / 5000, ROWS % 2)),
     ],
-    ids=["sound", "zeros that amounts lead up to", "mostly none", "a cap", "few values", "borne out"],
+    ids=[
+        "sound",
+        "zeros that amounts lead up to",
+        "mostly none",
+        "a cap",
+        "few values",
+        "borne out",
+        "heaps",
+        "imputed yes or no",
+    ],
 )
 def test_real_spikes_are_no_fills(table):
     assert fills_of(table) == {}

@@ -80,7 +80,7 @@ def apart(values: np.ndarray, counts: np.ndarray, spiked: np.ndarray) -> list[fl
         isolated = (
             rest[np.abs(way) > 0.5].sum() + 1 <= 2 * APART * rest.sum()
             and rest[way > 0.5].sum() + 1 <= min(APART * rest.sum(), count)
-            and abs(values[i] - centre) > _NEIGHBOURS * np.median(np.diff(values))
+            and abs(values[i] - centre) > _NEIGHBOURS * _spacing(values, body)
         )
         if isolated or (values[i] < 0 and counts[values < 0].sum() < min(APART * len(body), count / SPIKE)):
             found.append(values[i])
@@ -89,11 +89,19 @@ def apart(values: np.ndarray, counts: np.ndarray, spiked: np.ndarray) -> list[fl
     return found
 
 
+def _spacing(values: np.ndarray, body: np.ndarray) -> float:
+    """The typical step between a column's values; a wider one where they heap, as on every sixth hour."""
+    heaps = np.diff(np.unique(body[np.arange(1, 10) * len(body) // 10]))
+    return max(np.median(np.diff(values)), np.median(heaps) / 2 if len(heaps) else 0)
+
+
 def off_scale(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """The values off the ends of a scale of evenly spaced ones, as 99 or -9 beside ratings from 1 to 5."""
-    for low, high in _TRIMS:
+    """The values off the ends of a scale of whole numbers, as 99 or -9 beside ratings from 1 to 5."""
+    for low, high in _TRIMS if (values == np.rint(values)).all() else ():
         scale, ends = values[low : len(values) - high], np.r_[:low, len(values) - high : len(values)]
         if len(scale) < SPIKE or scale[-1] - scale[0] > 2 * len(scale) * (step := np.diff(scale).min()):
+            continue
+        if len(scale) > _NEIGHBOURS and counts[ends].min() < SPIKE:  # On a long scale, that is a slip.
             continue
         # A value that is not repeated may be a rare count, unless it is ten times as far out again.
         reach = np.abs(scale).max() * np.where(counts[ends] >= SPIKE, OFF_SCALE, 10 * OFF_SCALE)
@@ -109,6 +117,8 @@ def _is_real(value: float, rows: np.ndarray, body: np.ndarray, others: np.ndarra
         return True
     if abs(value) > 10 * np.nanmax(np.abs(body)) or value < 0 <= np.nanquantile(body, APART):
         return False
+    if np.sum(body == 0) > rows.sum() > SPIKE * np.sum(np.abs(body) > 0):  # Yes or no, and a few in between.
+        return True
     if rows.mean() < COMMON:  # The same value in the same few rows is the same fault.
         others = np.where(others == value, np.nan, others)
     known = rows | ~np.isnan(body)
@@ -126,10 +136,10 @@ def _overlap(rows: np.ndarray, column: np.ndarray) -> float:
 
 def _shares_gaps(filled: np.ndarray, column: np.ndarray, value: float) -> bool:
     """Whether another column's fill value is this one's too: its extreme, and if zero, in the same rows."""
-    holds = column == value
+    holds, known = column == value, np.sum(~np.isnan(column))
     if min(np.mean(column < value), np.mean(column > value)) > APART / 2:
         return False
     chance = holds.mean() ** (COINCIDES * filled.sum())
     return bool(
-        value or (holds[filled].mean() >= COINCIDES and chance < _CHANCE and holds.mean() < 2 * ZEROS)
+        value or (holds[filled].mean() >= COINCIDES and chance < _CHANCE and holds.sum() < 2 * ZEROS * known)
     )

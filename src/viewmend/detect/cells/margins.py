@@ -15,7 +15,7 @@ _AS_NORMAL = 0.005  # the correlation with normal quantiles that a more linear s
 _DIGIT_VALUES = 500
 
 
-@stored("cell_margins", 1, "unit centre below above size step negatives rounding")
+@stored("cell_margins", 1, "unit centre below above size step negatives mirrored rounding")
 @dataclass
 class Margins:
     """An entry a column. On the scale arcsinh(value / unit), its non-zero values are about normal.
@@ -25,6 +25,7 @@ class Margins:
         size: The median magnitude.
         step: The median distance between distinct values.
         negatives: The number of distinct negative values.
+        mirrored: The share of values that are negative and of more than the median magnitude.
         rounding: (d, ways) from `digits.fit_rounding`.
     """
 
@@ -35,6 +36,7 @@ class Margins:
     size: np.ndarray
     step: np.ndarray
     negatives: np.ndarray
+    mirrored: np.ndarray
     rounding: np.ndarray
 
     @classmethod
@@ -66,4 +68,5 @@ def _described(values: np.ndarray) -> tuple[float | np.ndarray, ...]:
     spreads = max(below, above / 2, 1e-15), max(above, below / 2, 1e-15)
     rounding = digits.fit_rounding(values[:_DIGIT_VALUES])
     step = np.median(np.diff(distinct)) if len(distinct) > 1 else size
-    return size * _UNITS[best], centre, *spreads, size, step, np.sum(distinct < 0), rounding
+    signs = np.sum(distinct < 0), np.mean(values < -size)
+    return size * _UNITS[best], centre, *spreads, size, step, *signs, rounding

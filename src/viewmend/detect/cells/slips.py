@@ -221,7 +221,10 @@ class Slips:
         stray = student(np.log(size / margins.size[at]), settings.decades * np.log(10), 2) * width / size / 2
         faults = np.column_stack([*slipped, np.zeros_like(stray), stray])
         faults[values == 0] = np.arange(faults.shape[1]) == len(self.factors)
-        return np.column_stack([*if_sound(values), faults])
+        given_row, anywhere = if_sound(values)
+        # In a column of gains and losses, the row may tell a value's size and not its sign.
+        anywhere += (values < 0) * margins.mirrored[at] * faults[:, np.argmin(self.factors)] / misses
+        return np.column_stack([given_row, anywhere, faults])
 
     def _posterior(self, at: np.ndarray, likelihoods: np.ndarray) -> np.ndarray:
         priors = np.column_stack([1 - self.misses[at], self.misses[at], np.tile(self.rates, (len(at), 1))])

@@ -70,6 +70,7 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
     view_columns: Any
     column_types: Any = None
     encoders: Any = None
+    _device: Any = "cpu"  # where the fitted parts lie
     max_samples: int
     device: Any
     random_state: Any
@@ -122,6 +123,7 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
 
         width = found["embedding"].shape[1]
         self._adopt(layout, fit.model, mender, fit.history, fit.k_scores, width, cells, fit.support)
+        self._device = device
         self.labels_, self.confidence_ = found["labels"], found["confidence"]
         self.clean_proba_, self.missing_ = found["clean_proba"], found["missing"]
         self.embedding_, self.levels_ = found["embedding"], found["levels"]
@@ -156,8 +158,7 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
 
     def _arrange(self, X: Any) -> Arranged:
         check_is_fitted(self)
-        device = resolve_device(self.device) if self.layout_.encoders else "cpu"
-        return arrange(X, self.layout_, type(self).__name__, self.encoders, device)
+        return arrange(X, self.layout_, type(self).__name__, self.encoders, self._device)
 
     def _screened(self, views: Views) -> Screened:
         return _for(views, Screened(self.model_, self.cells_))

@@ -30,7 +30,9 @@ def load(path: str | os.PathLike[str], device: str = "cpu") -> MultiViewClustere
         cls = next((cls for cls in _descendants(MultiViewClusterer) if cls.__name__ == name), None)
         if cls is None:
             raise InputError(f"{path} holds a {name!r}, which is unknown here. Import that class first.")
-        return _rebuild(cls, content)
+        estimator = _rebuild(cls, content)
+    estimator._device = resolve_device(device)
+    return estimator
 
 
 def without_samples(estimator: MultiViewClusterer) -> MultiViewClusterer:

@@ -51,6 +51,17 @@ def test_sound_tables_and_heavy_tails_are_left_alone():
     assert bad_cells(np.c_[TABLE, tails]) == {}
 
 
+def test_an_episode_in_one_column_is_its_own_tail():
+    table = patients(2000).select_dtypes("number").to_numpy()
+    table[:30, PRESSURE] = np.random.default_rng(0).uniform(220, 420, 30).round()
+    assert len(bad_cells(table)) < 3
+
+
+def test_a_column_of_gains_and_losses_has_no_sign_slips():
+    signs = np.where(np.arange(600) % 25, 1, -1)
+    assert bad_cells(np.c_[TABLE, signs * (TABLE[:, COST] + TABLE[:, WEIGHT])]) == {}
+
+
 def test_a_slip_within_its_columns_range_is_found_and_the_columns_tied_to_it_are_spared():
     table = np.c_[TABLE, np.log(TABLE[:, COST]), TABLE[:, COST] ** 2]
     rows = np.argsort(TABLE[:, COST])[100:300:50]

@@ -10,7 +10,7 @@ from scipy.special import ndtri
 from viewmend.data.stored import stored
 
 KNOTS = 128  # values that describe a numeric column's distribution
-INDICATORS = 192  # shared among the categories' commonest levels
+INDICATORS = 96  # shared among the categories' commonest levels
 SHRINK = 0.5  # the prior that columns are independent weighs this many rows, times columns squared over rows
 _ROUNDS = 4  # of expectation-maximisation, where cells are missing
 _HELD = 2**21  # numbers in one batch of rows' inverses

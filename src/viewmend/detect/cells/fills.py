@@ -117,7 +117,8 @@ def _is_real(value: float, rows: np.ndarray, body: np.ndarray, others: np.ndarra
         return True
     if abs(value) > 10 * np.nanmax(np.abs(body)) or value < 0 <= np.nanquantile(body, APART):
         return False
-    if np.sum(body == 0) > rows.sum() > SPIKE * np.sum(np.abs(body) > 0):  # Yes or no, and a few in between.
+    # A column of yes and no, with a few imputed values in between.
+    if np.mean(body == 0) > ZEROS and rows.sum() > SPIKE * np.sum(np.abs(body) > 0):
         return True
     if rows.mean() < COMMON:  # The same value in the same few rows is the same fault.
         others = np.where(others == value, np.nan, others)

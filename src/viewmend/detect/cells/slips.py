@@ -12,26 +12,25 @@ from viewmend.detect.cells.copula import Copula
 from viewmend.detect.cells.margins import Margins
 
 FACTORS = (-1, 10, 100, 1e3, 1e6, 0.1, 0.01, 1e-3, 1e-6)
-PRIOR_RATE, PRIOR_CELLS = (
-    1e-4,
-    500,
-)  # each fault's rate until the table shows its own, and that guess's weight
-PRIOR_MISSES, PRIOR_ROWS = 0.02, 100  # the same for the sound cells that the rest of the row does not explain
-TRIM = (
-    0.01  # of each end of a column, which the first round leaves out so that no bad cell vouches for itself
-)
+PRIOR_RATE = 1e-4  # of each fault, until the table shows its own
+PRIOR_CELLS = 500  # that guess's weight
+PRIOR_MISSES = 0.02  # the share of a column's sound cells that the rest of the row does not explain
+PRIOR_BURSTS = 1e-3  # the share that lies in a tail far heavier than that of the others
+PRIOR_ROWS = 100  # those two guesses' weight
+TRIM = 0.01  # of each end of a column, left out at first so that no bad cell vouches for itself
 ROUNDS = 2  # of fitting, each without the cells that the last one found bad
 _EM_STEPS = 10
-_SOUND = 2  # the first explanations: sound as predicted, and sound though not as predicted
+_SOUND = 3  # the first explanations: as predicted, a miss, and a burst
 
 
-@stored("slip_settings", 1, "tails odd evenness row_weight decades first_negative passes")
+@stored("slip_settings", 1, "tails burst_tails odd evenness row_weight decades first_negative passes")
 @dataclass(frozen=True)
 class Settings:
     """The constants that verdicts depend on.
 
     Attributes:
         tails: The degrees of freedom of Student's t for sound values.
+        burst_tails: The same for a column's own heavy tail.
         odd: A cell within this many deviations of its expected value is sound.
         evenness: A cell's deviation is at least this share of its column's.
         row_weight: The cells' worth of belief that a row varies no more than others do.
@@ -41,6 +40,7 @@ class Settings:
     """
 
     tails: float = 8
+    burst_tails: float = 2
     odd: float = 2.5
     evenness: float = 0.3
     row_weight: float = 4
@@ -66,17 +66,18 @@ class Verdicts(NamedTuple):
     certainty: np.ndarray
 
 
-@stored("slips", 1, "copula columns sound margins spread gain misses factors rates settings")
+@stored("slips", 1, "copula columns sound margins spread gain misses bursts factors rates settings")
 @dataclass
 class Slips:
     """A mixture, for each cell, of sound values, sound values times a factor, zeros and stray values.
 
     Attributes:
-        columns: Those that are judged; the next five attributes have an entry for each.
+        columns: Those that are judged; the next six attributes have an entry for each.
         sound: Values that are sound wherever they stand.
         spread: The deviation of the column from its expected values, on the scale of `margins`.
         gain: Scales the deviations that the copula gives to those that were seen.
         misses: The share of sound cells that the rest of the row does not explain.
+        bursts: The share that lies in a heavy tail of the column's own, as floods do among river levels.
         rates: The share of cells that is hit by each factor, by a zero and by a stray value.
     """
 
@@ -87,6 +88,7 @@ class Slips:
     spread: np.ndarray
     gain: np.ndarray
     misses: np.ndarray
+    bursts: np.ndarray
     factors: np.ndarray
     rates: np.ndarray
     settings: Settings
@@ -97,14 +99,15 @@ class Slips:
     ) -> Self:
         """Learn sound values and the faults' rates together, by expectation-maximisation."""
         seen, ones = np.sum(~np.isnan(table[:, columns]), axis=0), np.ones(len(columns))
-        rates, misses, trusted = np.full(len(FACTORS) + 2, 10 * PRIOR_RATE), PRIOR_MISSES * ones, table.copy()
+        rates, trusted = np.full(len(FACTORS) + 2, 10 * PRIOR_RATE), table.copy()
+        misses, bursts = PRIOR_MISSES * ones, PRIOR_MISSES * ones
         low, high = np.nanquantile(table[:, columns], [TRIM, 1 - TRIM], axis=0, method="nearest")
         trusted[:, columns] = np.where(
             (table[:, columns] < low) | (table[:, columns] > high), np.nan, table[:, columns]
         )
         for _ in range(ROUNDS):
             parts = Copula.fit(trusted, categorical), columns, sound, Margins.fit(trusted[:, columns])
-            slips = cls(*parts, ones, ones, misses, np.array(FACTORS), rates, Settings())
+            slips = cls(*parts, ones, ones, misses, bursts, np.array(FACTORS), rates, Settings())
             predicted = slips._predicted(trusted)
             slips._calibrate(trusted, *predicted)
             rows, at, *cells = slips._odd_cells(table, *predicted)
@@ -112,10 +115,11 @@ class Slips:
             for _ in range(_EM_STEPS):
                 shares = slips._posterior(at, likelihoods)
                 rates = (shares[:, _SOUND:].sum(0) + PRIOR_CELLS * PRIOR_RATE) / (seen.sum() + PRIOR_CELLS)
-                # Only odd cells are weighed, and about half of the misses land near the expected value.
-                missed = 2 * np.bincount(at, shares[:, 1], len(columns))
+                # Only odd cells are weighed, and about half of either kind lands near the expected value.
+                missed, burst = (2 * np.bincount(at, shares[:, i], len(columns)) for i in (1, 2))
                 misses = np.minimum((missed + PRIOR_ROWS * PRIOR_MISSES) / (seen + PRIOR_ROWS), 0.5)
-                slips.rates, slips.misses = rates, misses
+                bursts = np.minimum((burst + PRIOR_ROWS * PRIOR_BURSTS) / (seen + PRIOR_ROWS), 0.25)
+                slips.rates, slips.misses, slips.bursts = rates, misses, bursts
             bad, trusted = shares[:, :_SOUND].sum(1) < 0.5, table.copy()
             trusted[rows[bad], columns[at[bad]]] = np.nan
         return slips
@@ -206,28 +210,33 @@ class Slips:
         """(cells, explanations) the probability of each value, as written, under each explanation."""
         margins, settings, misses = self.margins, self.settings, self.misses[at]
 
-        def if_sound(value: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        def if_sound(value: np.ndarray) -> tuple[np.ndarray, ...]:
             scaled, width = margins.scaled(value, at), margins.width(value, at)
             away = scaled - margins.centre[at]
             side = np.where(away < 0, margins.below[at], margins.above[at])
             width *= np.where(value < 0, np.clip(margins.negatives[at] / 3, settings.first_negative, 1), 1)
             given_row = np.minimum(width * student(scaled - centre, spread, settings.tails), 1)
-            return given_row, width * student(away, side, settings.tails)
+            return (
+                given_row,
+                width * student(away, side, settings.tails),
+                width * student(away, side, settings.burst_tails),
+            )
 
-        slipped = [(1 - misses) * a + misses * b for a, b in (if_sound(values / f) for f in self.factors)]
+        slipped = [(1 - misses) * a + misses * b for a, b, _ in (if_sound(values / f) for f in self.factors)]
         size = np.where(values == 0, 1, np.abs(values))
         steps = digits.steps(size)  # A stray value is written as its column is, whole, or unrounded.
         width = ((steps * margins.rounding[at]).sum(1) + steps[:, digits.WHOLE] + steps[:, 0]) / 3
         stray = student(np.log(size / margins.size[at]), settings.decades * np.log(10), 2) * width / size / 2
         faults = np.column_stack([*slipped, np.zeros_like(stray), stray])
         faults[values == 0] = np.arange(faults.shape[1]) == len(self.factors)
-        given_row, anywhere = if_sound(values)
+        given_row, anywhere, burst = if_sound(values)
         # In a column of gains and losses, the row may tell a value's size and not its sign.
         anywhere += (values < 0) * margins.mirrored[at] * faults[:, np.argmin(self.factors)] / misses
-        return np.column_stack([given_row, anywhere, faults])
+        return np.column_stack([given_row, anywhere, burst, faults])
 
     def _posterior(self, at: np.ndarray, likelihoods: np.ndarray) -> np.ndarray:
-        priors = np.column_stack([1 - self.misses[at], self.misses[at], np.tile(self.rates, (len(at), 1))])
+        misses, bursts = self.misses[at], self.bursts[at]
+        priors = np.column_stack([1 - misses - bursts, misses, bursts, np.tile(self.rates, (len(at), 1))])
         joint = priors * likelihoods + np.finfo(float).tiny
         return joint / joint.sum(1, keepdims=True)
 

@@ -21,7 +21,7 @@ _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"} | {c
 LEGEND = "Mean ± standard deviation over seeds, in percent. The best mean under each noise is bold."
 
 
-class Table(NamedTuple):
+class Comparison(NamedTuple):
     """Text cells, whose first two columns name the noise and the method, and which cells are the best."""
 
     title: str
@@ -29,7 +29,7 @@ class Table(NamedTuple):
     best: pd.DataFrame
 
 
-def tables(results: pd.DataFrame, overview: bool = True) -> Iterator[Table]:
+def tables(results: pd.DataFrame, overview: bool = True) -> Iterator[Comparison]:
     """ACC of all sets side by side where there are several, then every score of each set."""
     results = results.assign(Noise=noise_labels(results), Method=results["method"])
     if overview and results["set"].nunique() > 1:
@@ -52,16 +52,16 @@ def noise_labels(results: pd.DataFrame) -> list[str]:
     return [Noise(*row).label for row in results[["noise", "rate", "where"]].to_numpy()]
 
 
-def _table(title: str, rows: pd.DataFrame, columns: dict[str, pd.Series]) -> Table:
+def _table(title: str, rows: pd.DataFrame, columns: dict[str, pd.Series]) -> Comparison:
     rows = rows.iloc[pd.factorize(rows["Noise"])[0].argsort(kind="stable")]
     scores = 100 * pd.DataFrame(columns, index=rows.index)
     groups = scores.groupby([rows["Noise"], rows["Method"]], sort=False)
     mean, spread = groups.mean().round(1), groups.std()
     cells = mean.map("{:.1f}".format) + spread.map(" ± {:.1f}".format).where(spread.notna(), "")
-    return Table(title, cells.where(mean.notna(), ""), mean == mean.groupby(level=0).transform("max"))
+    return Comparison(title, cells.where(mean.notna(), ""), mean == mean.groupby(level=0).transform("max"))
 
 
-def _rows(table: Table) -> Iterator[list[tuple[str, bool]]]:
+def _rows(table: Comparison) -> Iterator[list[tuple[str, bool]]]:
     best = table.best.reindex(columns=table.cells.columns, fill_value=False)
     yield [(str(name), False) for name in [*table.cells.index.names, *table.cells.columns]]
     for names, cells, bold in zip(table.cells.index, table.cells.to_numpy(), best.to_numpy(), strict=True):

@@ -65,6 +65,13 @@ def test_a_row_given_back_keeps_its_digits(mend):
     )
 
 
+def test_a_text_goes_back_to_its_owner(mend):
+    lines = ["id,title", 's1,"red, ripe apple"', "s2,green pear", "s3,=dark plum"]
+    moves = [("a", "s2", "s1"), ("a", "s1", "s3"), ("a", "s3", "s2")]
+    mend(save("a.csv", "\n".join(lines)), moves=moves, column_types={"title": "text"})
+    assert written("a.csv") == 'id,title\ns1,"=dark plum"\ns2,"red, ripe apple"\ns3,green pear'
+
+
 @pytest.mark.parametrize(
     ("text", "expected"),
     [

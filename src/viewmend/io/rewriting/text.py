@@ -21,6 +21,7 @@ from viewmend.io.rewriting.edits import Edits, NotRewritableError
 
 _PACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _QUOTED = r'"(?:[^"]|"")*"'
+_BARE = re.compile(r'[^\s"]*')
 _GAP_BETWEEN_SPACES = "NA"
 
 
@@ -43,8 +44,18 @@ class Record:
         field = self.fields[column].strip() if column < len(self.fields) else ""
         return next(csv.reader([field], delimiter=self.delimiter))[0] if field[:1] == '"' else field
 
-    def __setitem__(self, column: int, cell: str | None) -> None:
-        """A field keeps its indentation and its quotes."""
+    def update(self, cells: dict[int, str | None]) -> None:
+        """Set fields, which keep their indentation and their quotes."""
+        new = "".join(filter(None, cells.values()))
+        bare = self.delimiter not in f" {new}" and _BARE.fullmatch(new + "".join(self.fields))
+        if bare and max(cells) < len(self.fields):  # The usual case, and several times as fast.
+            for column, cell in cells.items():
+                self.fields[column] = cell or ""
+        else:
+            for column, cell in cells.items():
+                self._set(column, cell)
+
+    def _set(self, column: int, cell: str | None) -> None:
         if column >= len(self.fields):
             self.insert(len(self.fields), column + 1 - len(self.fields))
         old, spaced = self.fields[column], self.delimiter == " "
@@ -90,8 +101,7 @@ def rewrite(source: Source, edits: Edits, target: Path) -> None:
             for number, text in enumerate(records):
                 if number == row:
                     record = Record(text, source.delimiter)
-                    for column, cell in cells.items():
-                        record[column] = cell
+                    record.update(cells)
                     text, (row, cells) = str(record), next(pending, (-1, {}))
                 stream.write(text)
     except UnicodeEncodeError as error:

@@ -54,7 +54,7 @@ def test_what_views_share_counts_as_far_as_the_second_view_does(weights, length)
 def test_the_evidence_links_only_sound_rows():
     features, reliability, _ = example()
     reliability[:40] = 0.1
-    evidence = join_views(features, reliability, 4, 0).evidence
+    evidence = join_views(features, reliability, 4, 0).evidence(20)
     assert set(evidence.row) == set(range(40, 240))
     assert evidence.sum() == pytest.approx(1, rel=1e-4)
 

@@ -8,15 +8,18 @@ from torch import Tensor
 from viewmend.cluster.discriminant import discriminant
 from viewmend.cluster.drafts import Drafts, Judge
 
-_ROUNDS = 3
-_SHARPNESS = 8  # a draft with 8% less merit than the best has half its say
+_ROUNDS, _REDRAWS = 3, 6
+_LEADING = 3
+_SHARPNESS = 8  # a draft with 8% less merit than the leading ones has half their say
 _KEPT = 0.85  # of the merit, when borders are redrawn
 
 
 def consensus(drafts: Drafts, k: int) -> np.ndarray:
-    """Start from the best draft, and move each sample to the cluster that the drafts put it with."""
-    labels, votes = drafts.labels[drafts.merit.argmax()], ballots(drafts.labels, k)
-    say = ((drafts.merit / (drafts.merit.max() + 1e-12)) ** _SHARPNESS + 1e-12).repeat(k)[:, None]
+    """Start from a leading draft, and move each sample to the cluster that the drafts put it with."""
+    leading = np.argsort(-drafts.merit, kind="stable")[:_LEADING]  # one draft alone can win by a fluke
+    say = (drafts.merit / (drafts.merit[leading[-1]] + 1e-12)).clip(1e-3, 1) ** _SHARPNESS
+    labels = max(drafts.labels[leading], key=lambda labels: say @ _overlaps(drafts, labels, k).mean(1))
+    votes, say = ballots(drafts.labels, k), say.repeat(k)[:, None]
     for _ in range(_ROUNDS):
         shares = _tables(drafts.labels, labels, k).reshape(-1, k) / np.bincount(labels, minlength=k).clip(1)
         moved = (votes @ (say * shares) - 0.5 * (say * shares**2).sum(0)).argmax(1)
@@ -33,7 +36,7 @@ def polished(labels: np.ndarray, k: int, points: Tensor, judge: Judge) -> np.nda
     borders stay as they were.
     """
     redrawn = labels
-    for _ in range(_ROUNDS):
+    for _ in range(_REDRAWS):
         members = torch.eye(k)[redrawn]
         slope, intercept = discriminant(points[None], torch.ones(1, len(points)), members)
         moved = (points @ slope[0] + intercept[0] + members.sum(0).log()).numpy().argmax(1)
@@ -46,9 +49,13 @@ def polished(labels: np.ndarray, k: int, points: Tensor, judge: Judge) -> np.nda
 
 def stability(drafts: Drafts, labels: np.ndarray, k: int) -> np.ndarray:
     """(k,) each cluster's Jaccard overlap with its best match in a draft, as a mean over the drafts."""
+    return _overlaps(drafts, labels, k).mean(0)
+
+
+def _overlaps(drafts: Drafts, labels: np.ndarray, k: int) -> np.ndarray:
     both = _tables(drafts.labels, labels, k)
     either = both.sum(1, keepdims=True) + both.sum(2, keepdims=True) - both
-    return (both / either.clip(1)).max(1).mean(0)
+    return (both / either.clip(1)).max(1)
 
 
 def _settled(labels: np.ndarray, moved: np.ndarray) -> bool:

@@ -1,5 +1,7 @@
 """Neighbour graphs, and how well a partition fits them."""
 
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from scipy import sparse
@@ -8,6 +10,7 @@ from torch import Tensor
 from viewmend.prepare.neighbours import closest
 
 NO_CUT = 0.003  # a partition that cuts fewer of a fine graph's edges follows gaps
+_LINKS = 10  # of a row in a view's graph
 _JITTER = 1e-3  # beside rows of length 1
 
 
@@ -27,6 +30,20 @@ def links(rows: np.ndarray, near: np.ndarray, n: int) -> sparse.csr_array:
     weights = np.full(near.size, 0.5 / max(near.size, 1), np.float32)
     graph = sparse.csr_array((weights, (rows.repeat(near.shape[1]), near.ravel())), shape=(n, n))
     return graph + graph.T
+
+
+class ViewGraph(NamedTuple):
+    """One view's sound rows (m,) and each one's nearest among them (m, count), as positions among n samples."""
+
+    rows: np.ndarray
+    near: np.ndarray
+    n: int
+
+    def within(self, reach: int) -> sparse.csr_array:
+        """The links to a few neighbours, spread over the `reach` nearest; fewer where sound rows are few."""
+        reach = min(max(3, round(reach * (len(self.rows) / self.n) ** 0.5)), self.near.shape[1])
+        ranks = np.linspace(0, reach - 1, min(reach, _LINKS)).round().astype(np.intp)
+        return links(self.rows, self.near[:, ranks], self.n)
 
 
 def flows(graph: sparse.sparray, labels: np.ndarray, k: int) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Choose the number of clusters, and the other levels worth reporting.
 
-A number's score is how far its clusters hold across resamples, times the root of their modularity in the
-views' own neighbour graphs. The best score wins, unless the data is one cloud.
+A number's score is how far its clusters hold across resamples, times the cube root of their modularity in
+the views' own neighbour graphs. The best score wins, unless the data is one cloud.
 """
 
 from typing import NamedTuple
@@ -29,7 +29,7 @@ class Level(NamedTuple):
 
     @property
     def score(self) -> float:
-        return float(self.stability.mean() * max(self.modularity, 0) ** 0.5)
+        return float(self.stability.mean() * max(self.modularity, 0) ** (1 / 3))
 
 
 def level(drafts: Drafts, k: int, evidence: sparse.sparray) -> Level:
@@ -45,7 +45,7 @@ def climb(resamples: Resamples, evidence: sparse.sparray, most: int) -> dict[int
         levels[k] = level(resamples.cut(k), k, evidence)
         best = max(levels, key=lambda k: levels[k].score)
         if (
-            k > 4 * best and levels[k].modularity < levels[best].score ** 2
+            k > 4 * best and levels[k].modularity < levels[best].score ** 3
         ):  # no stability could make up for it
             break
     while levels:

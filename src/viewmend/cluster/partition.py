@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from scipy import sparse
 from torch import Tensor
 from torch.nn.functional import normalize
 
@@ -13,13 +14,14 @@ from viewmend.cluster.drafts import Drafts, Judge, Resamples
 from viewmend.cluster.graph import NO_CUT, flows, links, neighbours, reach
 from viewmend.cluster.levels import MOST, Level, climb, level, spread
 from viewmend.cluster.shape import is_one_cloud, parted
-from viewmend.cluster.space import Space, join_views
+from viewmend.cluster.space import WIDEST, Space, join_views
 from viewmend.cluster.support import Support
 from viewmend.prepare.neighbours import closest
 
-_RESAMPLES, _MORE = 12, 4  # for every number of clusters; and of each further space for the chosen one
-_WIDE, _FINE = 24, 10  # neighbours
+_RESAMPLES, _MORE = 12, 6  # for every number of clusters; and of each further space for the chosen one
+_WIDE, _FINE, _OWN = 24, 10, 20  # neighbours: to draft on, to count cuts on, and in the views' own graphs
 _SHARED_LENGTH, _LAST_LENGTH = 0.7, 1.2  # of the learned encodings, beside features of length 1
+_ROOM = 256  # up to here, the last drafts get cells for twice as many clusters as they need
 _SMALLEST = 5  # the least mean size of clusters whose number is chosen
 _CLOSE = 0.1  # a rival is close if it trails by less than this share of one cluster's part in the score
 _HOLDS = 0.85  # the Jaccard overlap from which a cluster is called highly stable (Hennig, 2007)
@@ -87,14 +89,15 @@ def plan_groups(
     most = min(MOST, distinct, max(n // _SMALLEST, min(3, n // 2))) if levels or not asked else 1
     wanted = {min(k, distinct) for k in asked} - {1}
     tried: dict[int, Level] = {}
-    judge = Judge(space.evidence, space.evidence)
+    least = min(wanted, default=2)
+    evidence = space.evidence(reach(n, least, _OWN))
+    judge = Judge(evidence, evidence)
     if wanted or (most > 1 and not asked):
-        least = min(wanted, default=2)
         near = _nearest(points, least, seed)
-        judge = Judge(space.evidence, links(np.arange(n), near[:, : reach(n, least, _FINE)], n).tocoo())
+        judge = Judge(evidence, _fine(near, least))
         resamples = Resamples(points, near, judge, _RESAMPLES, max([most, *wanted]), seed)
-        tried = climb(resamples, space.evidence, most)
-        tried |= {k: level(resamples.cut(k), k, space.evidence) for k in wanted - set(tried)}
+        tried = climb(resamples, evidence, most)
+        tried |= {k: level(resamples.cut(k), k, evidence) for k in wanted - set(tried)}
     if isinstance(n_clusters, int):
         return Plan(n_clusters, min(n_clusters, distinct), {}, tried, judge)
 
@@ -114,20 +117,26 @@ def settle_groups(space: Space, plan: Plan, learned: Tensor | None, seed: int) -
         support = Support(np.eye(plan.k)[0], "one cloud" if plan.scores else "given", space.other_groupings)
         return Groups(labels, plan.k, plan.scores, space.weights, labels, 0.0, {}, support)
 
-    def drafts_of(points: Tensor, seed: int) -> Drafts:
-        return Resamples(points, _nearest(points, k, seed), plan.judge, _MORE, k, seed).cut(k)
-
     points, plain = space.beside(learned, _LAST_LENGTH), space.plain[rows]
-    parts = [drafts_of(plain, seed + 1), plan.levels[k].drafts]
-    if learned is not None:
-        parts.append(drafts_of(points[rows], seed + 2))
+    spaces = [plain] if learned is None else [plain, points[rows]]
+    nears = [_nearest(each, k, seed) for each in spaces]
+    # A space's own graph favours its own drafts, so all are judged on the mean of the graphs.
+    joint = sum((_fine(near, k) for near in nears), plan.judge.joint) / (1 + len(nears))
+    # Now that the clusters' size is known, the views' graphs reach past clumps of near copies.
+    judge = Judge(space.evidence(int(np.clip(len(rows) / k / 1.5, 3, WIDEST))), joint.tocoo())
+    first = plan.levels[k].drafts.labels
+    parts = [
+        Resamples(each, near, judge, _MORE, max(k, min(2 * k, _ROOM)), seed + offset).cut(k)
+        for offset, (each, near) in enumerate(zip(spaces, nears, strict=True), 1)
+    ]
+    parts.append(Drafts(first, np.array([judge.merit(labels, k) for labels in first])))
     drafts = Drafts(*map(np.concatenate, zip(*parts, strict=True)))
-    labels = polished(consensus(drafts, k), k, plain, plan.judge)
+    labels = polished(consensus(drafts, k), k, plain, judge)
     held = stability(drafts, labels, k)
     support = Support(
         np.pad(held, (0, plan.k - k)), _firmness(plan, plain, labels, held), space.other_groupings
     )
-    cut = 1 - float(flows(plan.judge.joint, labels, k).trace())
+    cut = max(0.0, 1 - float(flows(plan.judge.joint, labels, k).trace()))
 
     others = [j for j in spread({j: tried.score for j, tried in plan.levels.items()}, k) if j != k]
     levels = [polished(plan.levels[j].labels, j, plain, plan.judge) for j in others]
@@ -150,6 +159,10 @@ def find_groups(
 
 def _nearest(points: Tensor, k: int, seed: int) -> np.ndarray:
     return neighbours(points, reach(len(points), k, _WIDE), torch.Generator().manual_seed(seed))
+
+
+def _fine(near: np.ndarray, k: int) -> sparse.coo_array:
+    return links(np.arange(len(near)), near[:, : reach(len(near), k, _FINE)], len(near)).tocoo()
 
 
 def _firmness(plan: Plan, points: Tensor, labels: np.ndarray, held: np.ndarray) -> str:

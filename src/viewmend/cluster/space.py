@@ -8,7 +8,7 @@ from scipy import sparse
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from viewmend.cluster.graph import flows, information, links, neighbours, reach
+from viewmend.cluster.graph import ViewGraph, flows, information, neighbours, reach
 from viewmend.cluster.k_means import k_means
 from viewmend.cluster.shape import is_one_cloud
 from viewmend.prepare.basis import Basis
@@ -16,6 +16,7 @@ from viewmend.prepare.neighbours import fill_from_neighbours, join
 from viewmend.prepare.sampling import thin
 
 ASIDE = 1e-3  # the weight of a view that has no part in the clusters
+WIDEST = 60  # neighbours in a view
 _ROWS = 3000  # clusters are drawn on this many samples; the others follow their neighbours
 _WIDTH = 96
 _NEIGHBOURS = 10
@@ -32,7 +33,7 @@ class Space:
         plain: (n, e) the views joined under their `weights` (V,), which sum to 1.
         linear: The drawn samples before their rows were scaled to unit length, which would flatten a cloud.
         rows: The samples that clusters are drawn on.
-        evidence: The views' own neighbour graphs among `rows`, pooled.
+        graphs, say: The views' own neighbour graphs among `rows`, and how much each counts.
         other_groupings: The views that hold groups unrelated to the other views.
     """
 
@@ -41,13 +42,19 @@ class Space:
     reliability: Tensor
     weights: Tensor
     rows: np.ndarray
-    evidence: sparse.coo_array
+    graphs: list[ViewGraph]
+    say: list[float]
     other_groupings: list[int]
 
     @property
     def heard(self) -> Tensor:
         """(V,) 1, or next to nothing for a view that was set aside."""
         return (self.weights > 2 * ASIDE * self.weights.max()).float().clamp_min(ASIDE)
+
+    def evidence(self, reach: int) -> sparse.coo_array:
+        """The views' own graphs within `reach` neighbours, pooled."""
+        pairs = zip(self.graphs, self.say, strict=True)
+        return sparse.coo_array(sum(graph.within(reach) * share for graph, share in pairs))
 
     def beside(self, encodings: Tensor | None, length: float) -> Tensor:
         """The plain points, extended by the reliable mean of the views' (V, n, e) encodings."""
@@ -90,8 +97,7 @@ def join_views(
     if learn_weights:
         weights = weights.where(~aside, ASIDE * weights.max())
 
-    count = reach(len(rows), k, _NEIGHBOURS)
-    graphs = [_view_graph(*view, count, generator) for view in zip(features[:, rows], sound, strict=True)]
+    graphs = [_view_graph(*view, generator) for view in zip(features[:, rows], sound, strict=True)]
     if rectify:
         filled = fill_from_neighbours(features, reliability, weights)
     else:
@@ -99,20 +105,21 @@ def join_views(
     sizes = sound.sum(1)
     if learn_weights and len(features) > 1:
         rough = _narrowed(_fuse(filled[:, rows], weights), _WIDTH, generator)
-        weights = weights * _relevance(rough, graphs, k, seed) ** (sizes / sizes.max().clamp_min(1))
+        near = [graph.within(reach(len(rows), k, _NEIGHBOURS)) for graph in graphs]
+        weights = weights * _relevance(rough, near, k, seed) ** (sizes / sizes.max().clamp_min(1))
     weights = weights / weights.sum()
 
     say = (weights / weights.max() / 0.1).clamp_max(1) * (sizes / 100).clamp(1e-6, 1)
-    evidence = sum(graph * share for graph, share in zip(graphs, (say / say.sum()).tolist(), strict=True))
     plain = _narrowed(_fuse(filled, weights), _WIDTH, generator, rows)
     linear = _narrowed(join(_linear(filled[:, rows]) * weights.sqrt()[:, None, None]), _PREDICTORS, generator)
-    return Space(plain, linear, reliability, weights, rows, sparse.coo_array(evidence), other_groupings)
+    return Space(
+        plain, linear, reliability, weights, rows, graphs, (say / say.sum()).tolist(), other_groupings
+    )
 
 
-def _view_graph(points: Tensor, sound: Tensor, count: int, generator: torch.Generator) -> sparse.csr_array:
+def _view_graph(points: Tensor, sound: Tensor, generator: torch.Generator) -> ViewGraph:
     rows = np.flatnonzero(sound) if sound.sum() > 1 else np.arange(len(points))
-    count = max(3, round(count * (len(rows) / len(points)) ** 0.5))
-    return links(rows, rows[neighbours(points[rows], count, generator)], len(points))
+    return ViewGraph(rows, rows[neighbours(points[rows], WIDEST, generator)], len(points))
 
 
 def _linear(features: Tensor) -> Tensor:

@@ -2,10 +2,14 @@
 
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding_bag, normalize, pad
+from torch.nn.functional import embedding_bag, pad
+
+from viewmend.prepare.basis import Basis
 
 NEIGHBOURS = 10
 ANCHORS = 1024
+_DONORS = 4096  # the most rows that a view's neighbours are sought among
+_WIDTH = 192  # that many views are narrowed to
 _BLOCK = 512  # rows whose similarities are held at once
 
 
@@ -46,16 +50,23 @@ def neighbour_mean(values: Tensor, positions: Tensor) -> Tensor:
 def fill_from_neighbours(features: Tensor, reliability: Tensor, weights: Tensor) -> Tensor:
     """Mix each row of (V, n, d) with its neighbours' sound rows, as far as it is unreliable (n, V)."""
     sound = features * reliability.T[..., None]
-    keys = join(sound)
-    queries = join(sound * weights[:, None, None])
-    result = sound.clone()
+    result, keys, queries = sound.clone(), join(sound), join(sound * weights[:, None, None])
+    lengths, axes = keys.norm(dim=1, keepdim=True).clamp_min(1e-12), None
+    if (reliability >= 0.9).all():
+        return result
+    if keys.shape[1] > 2 * _WIDTH:  # or the time would grow with the square of the number of views
+        axes = Basis.fit(keys.cpu().numpy(), _WIDTH, torch.Generator(), passes=2).directions.to(keys)
+        keys, queries = keys @ axes, queries @ axes
     for view, trust in enumerate(reliability.T):
-        needy, donors = trust < 0.9, trust >= 0.5
-        if needy.any() and donors.any():
-            others = queries[needy]
-            split(others, len(features))[view] = 0
-            positions = nearest(others, normalize(keys[donors]), NEIGHBOURS)
-            result[view, needy] += (1 - trust[needy, None]) * neighbour_mean(
-                features[view, donors], positions
-            )
+        needy, donors = trust < 0.9, torch.nonzero(trust >= 0.5)[:, 0]
+        if needy.any() and len(donors):
+            donors = donors[:: -(-len(donors) // _DONORS)]
+            others, own = queries[needy], weights[view] * sound[view, needy]
+            if axes is None:
+                split(others, len(features))[view] = 0
+            else:
+                others -= own @ axes.unflatten(0, (len(features), -1))[view]
+            positions = nearest(others, keys[donors] / lengths[donors], NEIGHBOURS)
+            borrowed = neighbour_mean(features[view, donors], positions)
+            result[view, needy] += (1 - trust[needy, None]) * borrowed
     return result

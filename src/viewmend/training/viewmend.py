@@ -30,7 +30,8 @@ _NOISE_ROWS = 4096
 _DROPOUT = 0.3  # of a sample's views, so that any subset can vote
 _THRESHOLD = 0.8  # DealMVC's τ
 _LESSONS = 4
-_OWN_VOTE = 0.6  # the heads' share in their own target, which lets them overrule a stray label
+_LINEAR = (2, 1, 0.5, 0.25, 0.1, 0)  # weights to try for the linear vote
+_LEEWAY = 0.05  # of the share of neighbours that the borders part
 
 
 class ReliableTrainer:
@@ -79,7 +80,7 @@ class ReliableTrainer:
         return self.encodings()
 
     def teach(self, groups: Groups) -> Voter:
-        """Fit the heads to the groups. They smooth the borders, unless those are gaps."""
+        """Fit the heads to the groups. Where gaps part those, they go on until they follow them."""
         labels, k, weights = groups.labels, groups.n_clusters, groups.weights.to(self.features.device)
         n_views, n, width = self.features.shape
         head = ViewMLP(n_views, [width + _SHARED_WIDTH, _HIDDEN, k], self.generator)
@@ -88,33 +89,25 @@ class ReliableTrainer:
         # Small groups count more, so that the heads do not overlook them.
         trust = self.reliability.amax(0).clamp_min(1e-3) * (target @ target.sum(0).clamp_min(1).rsqrt())
 
-        apart = groups.cut < NO_CUT
-        own_vote = 0 if apart else _OWN_VOTE
-
         def loss(rows: Tensor) -> dict[str, Tensor]:
             logits, heard = vote(self.encoder, head, self._noisy(rows))[1], voice[:, rows]
-            aim = target[rows].lerp((2 * pool(logits.detach(), heard)).softmax(1), own_vote)
             heard = heard * torch.empty_like(heard).bernoulli_(1 - _DROPOUT, generator=self.generator)
-            return {"labels": soft_cross_entropy(pool(logits, heard), aim, heard.amax(0) * trust[rows])}
+            return {
+                "labels": soft_cross_entropy(pool(logits, heard), target[rows], heard.amax(0) * trust[rows])
+            }
 
-        for _ in range(_LESSONS if apart else 1):
-            self._run("teach", [self.encoder, head], loss, n, int(np.clip(n // 16, 40, 150)) + k)
+        slope, intercept = discriminant(self.features, self.reliability, target)
+        linear, wanted = pool(torch.baddbmm(intercept, self.features, slope), voice), target.argmax(1)
+        for _ in range(_LESSONS if groups.cut < NO_CUT else 1):
+            self._run("teach", [self.encoder, head], loss, n, int(np.clip(n // 32, 40, 100)) + min(k, 50))
             with torch.no_grad():
                 logits = pool(vote(self.encoder, head, self.features)[1], voice)
-            if (logits.argmax(1) != target.argmax(1)).float().mean() <= NO_CUT:
+            wrong = {w: float(((logits + w * linear).argmax(1) != wanted).float().mean()) for w in _LINEAR}
+            if min(wrong.values()) <= NO_CUT:
                 break
             self.noise *= 0.5  # a winding gap is narrower than the noise
-        return self._with_discriminant(head, logits, voice, 0.15 * groups.cut)
-
-    def _with_discriminant(self, head: ViewMLP, logits: Tensor, voice: Tensor, leeway: float) -> Voter:
-        """Add a linear vote, but let it change at most `leeway` of the labels: groups may not be convex."""
-        labels = logits.argmax(1)
-        target = torch.eye(logits.shape[1], device=logits.device)[labels]
-        slope, intercept = discriminant(self.features, self.reliability, target)
-        linear = pool(torch.baddbmm(intercept, self.features, slope), voice)
-        for weight in (2, 1, 0.5, 0.25, 0.1, 0):
-            if ((logits + weight * linear).argmax(1) != labels).float().mean() <= leeway:
-                break
+        # The linear vote counts as much as it can without moving the borders: groups may not be convex.
+        weight = max(w for w in _LINEAR if wrong[w] <= min(wrong.values()) + _LEEWAY * groups.cut)
         return Voter(self.encoder, head, weight * slope, weight * intercept)
 
     @torch.no_grad()

@@ -30,8 +30,8 @@ from viewmend.training.trainer import Start, Trainer
 class AIRMVC(MultiViewClusterer):
     """Cluster views of which one is known to be clean, and find the noisy rows of the others.
 
-    A row counts as noisy when it does not lie in the cluster that the trusted view chose. So a
-    sound row of a weak view is doubted too. Where no view can be trusted, use `ViewMend`.
+    A row counts as noisy when it lies outside all of its view's clusters, or clearly in another
+    cluster than the trusted view's row. Where no view can be trusted, use `ViewMend`.
     The remaining parameters and the fitted attributes are `MultiViewClusterer`'s.
 
     Args:
@@ -43,7 +43,8 @@ class AIRMVC(MultiViewClusterer):
             every row toward the trusted view: the paper's "directly rectify".
         rectify: Move doubted rows' predictions toward the trusted view's (Eq. 7-8). With
             `identify` also off, this is the paper's "(w/o) D&R".
-        contrast: Use the noise-robust contrastive loss (Eq. 9-11); off is "(w/o) Con".
+        contrast: Use the noise-robust contrastive loss (Eq. 9-11); off is "(w/o) Con". With all
+            three off, a plain autoencoder's codes are clustered.
         alpha: The weight of the rectification loss.
         beta: The weight of the contrastive loss.
         tau: How far two predictions must agree for their rows to be pulled together.

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from viewmend.training.dealmvc import Objective, dealmvc_terms, match_clusters
+from viewmend.training.dealmvc import Objective, dealmvc_terms
+from viewmend.training.grouping import refine_clusters
 from viewmend.training.loop import Monitor
 from viewmend.training.networks.calibration import calibration_loss, pseudo_label_graph, similarity_graph
 from viewmend.training.networks.fusion import AdaptiveFusion
@@ -21,7 +22,8 @@ def trainer():
     )
     preset = replace(DEALMVC_PRESETS["fast"], pretrain=Stage(1, 1e-3), input_noise=0.0, gain=2.0)
     trainer = Trainer(inputs, torch.ones(3, 20), torch.ones(3, 20), preset, 0, Monitor())
-    trainer.warm_start(3)
+    trainer.pretrain()
+    trainer.start_head(trainer.cluster(3))
     return trainer
 
 
@@ -55,6 +57,19 @@ def test_gradients_reach_the_fusion_networks_and_the_head(trainer, term):
         assert all(weight.grad.abs().max() > 0 for weight in network.weights)
 
 
-def test_clusters_take_the_numbers_that_the_head_uses():
-    proba = np.eye(3)[[2, 2, 0, 0, 1, 0]]
-    assert match_clusters(np.array([0, 0, 1, 1, 2, 2]), proba).tolist() == [2, 2, 0, 0, 1, 1]
+def test_refining_corrects_stray_labels_and_keeps_long_clusters_whole():
+    truth = np.arange(200) % 2
+    features = np.random.default_rng(0).normal(size=(200, 4)) * [5, 0.1, 1, 1]
+    features[:, 1] += 2 * truth
+    start = np.where(np.arange(200) < 40, 1 - truth, truth)
+    assert (refine_clusters(torch.tensor(features).float(), torch.tensor(start), 2) == truth).mean() > 0.98
+
+
+def test_dropout_zeroes_its_share_of_the_inputs_and_scales_up_the_rest(trainer):
+    seen = []
+    trainer.backbone.encoder.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
+    trainer.preset = replace(trainer.preset, dropout=0.75)
+    trainer.forward(torch.arange(20))
+    kept = seen[0] != 0
+    assert kept.float().mean() == pytest.approx(0.25, abs=0.07)
+    torch.testing.assert_close(seen[0][kept], 4 * trainer.inputs[kept])

@@ -126,7 +126,7 @@ def _plain_autoencoder(matrices: list[Matrix], setup: Setup, preset: Preset, mon
     trainer.autoencode("pretrain", preset.pretrain)
     trainer.autoencode("train", preset.train)
     groups = trainer.cluster(setup.n_clusters)
-    trainer.fit_head(groups)
+    trainer.fit_head(groups.labels, groups.n_clusters)
     shares = (trainer.sound.sum(1) / trainer.sound.sum()).tolist()
     model = PaperModel(front_end, preset.gain, trainer.backbone, shares)
     return Fit(model, monitor.history, groups.labels, groups.k_scores)

@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from viewmend.cluster.k_means import k_means
+from viewmend.training.grouping import refine_clusters
 from viewmend.training.networks.autoencoder import view_mean
 from viewmend.training.networks.calibration import (
     calibration_loss,
@@ -56,13 +54,11 @@ def train_dealmvc(trainer: Trainer, objective: Objective) -> Tensor:
     weights = {"local": objective.alpha, "global": objective.beta, "consistency": objective.mu}
     trainer.run("train", preset.train, loss, weights, fusion.parameters())
     if preset.tune.epochs:
-        features, proba = trainer.evaluate()
-        fused = fuse(
-            normalize(features, dim=-1), fusion.weights[:, None] * trainer.present, objective.concatenate
-        )
-        labels = k_means(fused, proba.shape[-1], trainer.seed, starts=10)
-        predicted = view_mean(proba, trainer.present).cpu().numpy()
-        trainer.teach("tune", preset.tune, match_clusters(labels, predicted))
+        features, k = normalize(trainer.evaluate()[0], dim=-1), trainer.backbone.n_clusters
+        fused = fuse(features, fusion.weights[:, None] * trainer.present, objective.concatenate)
+        labels = refine_clusters(fused, trainer.labels, k)
+        trainer.fit_head(labels, k)
+        trainer.teach("tune", preset.tune, labels)
     return fusion.weights
 
 
@@ -96,10 +92,3 @@ def dealmvc_terms(
         if objective.consistency:
             terms["consistency"] = consistency_loss(global_graph, local_graphs, present[left], present[right])
     return terms
-
-
-def match_clusters(labels: np.ndarray, proba: np.ndarray) -> np.ndarray:
-    """Renumber (n,) `labels` to agree best with the head's (n, k) predictions."""
-    overlap = np.zeros((proba.shape[1],) * 2)
-    np.add.at(overlap, labels, proba)
-    return linear_sum_assignment(overlap, maximize=True)[1][labels]

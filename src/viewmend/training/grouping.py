@@ -1,14 +1,16 @@
-"""Plain spectral clustering of learned codes, which starts and ends the published networks' training."""
+"""Plain clustering of learned codes, which starts and ends the published networks' training."""
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import one_hot
 
 from viewmend.cluster.spectral import spectral_labels, spectrum
 from viewmend.prepare.neighbours import join, nearest
-from viewmend.training.networks.mixture import directions
+from viewmend.training.networks.mixture import ClusterMixture, directions
 
 NEIGHBOURS = 20
+REFINING_STEPS = 20
 
 
 def cluster_codes(codes: Tensor, weight: Tensor, k: int, seed: int) -> np.ndarray:
@@ -23,3 +25,14 @@ def cluster_codes(codes: Tensor, weight: Tensor, k: int, seed: int) -> np.ndarra
     count = min(NEIGHBOURS, max(n // (2 * k), 1))
     near = nearest(points, points, count, torch.arange(n, device=points.device))
     return spectral_labels(spectrum(near.cpu().numpy(), k, seed)[1], seed)
+
+
+def refine_clusters(features: Tensor, labels: Tensor, k: int) -> np.ndarray:
+    """Move the borders of the (n,) clusters to suit (n, d) features: k-means under the clusters' covariance.
+
+    Plain k-means, started anew, lands on another solution with each seed, and cuts long clusters in two.
+    """
+    points = directions(features[None], torch.ones_like(features[None, :, 0]))[0].double()
+    for _ in range(REFINING_STEPS):
+        labels = ClusterMixture.fit(points, one_hot(labels, k).double()).log_joint(points).argmax(1)
+    return labels.cpu().numpy()

@@ -33,7 +33,7 @@ class Preset:
         pretrain: Autoencoding.
         warm: Teaching the head the warm start's clusters.
         train: The paper's objective.
-        tune: DealMVC's last stage, on matched k-means labels.
+        tune: DealMVC's last stage, on the warm start's clusters as refined by the fused features.
         min_max: Scale every column to a range of 1, and centre it, in place of the shared front end.
         screen: Where AIRMVC finds rows that belong to no cluster, fit the front end and pre-train
             again without them.
@@ -100,5 +100,6 @@ DEALMVC_PRESETS = {
         warm=Stage(0, 0.0),
         train=Stage(100, 3e-4),
         tune=Stage(50, 3e-4, batch_size=None),
+        dropout=0.5,
     ),
 }

@@ -126,11 +126,10 @@ class Trainer:
 
         self.run(name, stage, loss)
 
-    def fit_head(self, start: Start) -> None:
+    def fit_head(self, labels: np.ndarray, k: int) -> None:
         """Give the head an output a cluster, and teach it alone: the codes stay as they are."""
-        head = self.backbone.head = self._shared_network(start.n_clusters)
-        labels = torch.as_tensor(start.labels, dtype=torch.long, device=self.inputs.device)
-        target = one_hot(labels, start.n_clusters)
+        head = self.backbone.head = self._shared_network(k)
+        target = one_hot(torch.as_tensor(labels, dtype=torch.long, device=self.inputs.device), k)
         with torch.no_grad():
             codes = self.backbone.encoder(self.inputs)
 

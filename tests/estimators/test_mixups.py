@@ -82,6 +82,12 @@ def test_rows_go_back_where_a_third_view_shows_which_moved(model):
     assert moves(model, CLEAN) == set()
 
 
+def test_mend_gives_the_measured_rows_back_bit_for_bit(model):
+    mended = model.mend(FILED)
+    assert np.array_equal(mended[1], CLEAN[1])
+    assert np.array_equal(mended[2], CLEAN[2])
+
+
 def test_a_row_goes_back_to_an_owner_that_has_none(model):
     views = moved(CLEAN, 1, {30: 90})
     views[1][90] = np.nan

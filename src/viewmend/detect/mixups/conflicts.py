@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import combinations
 from typing import Self
 
 import numpy as np
@@ -14,7 +15,7 @@ from viewmend.data.stored import stored
 from viewmend.detect.mixups import settings
 from viewmend.detect.mixups.beliefs import Beliefs, propagate, verdict
 from viewmend.detect.mixups.canonical import KernelFeatures
-from viewmend.detect.mixups.columns import Names, shared_columns
+from viewmend.detect.mixups.columns import Names, StandardColumns, shared_columns
 from viewmend.detect.mixups.ties import Tie, choose_pairs
 
 _BLOCK_ROWS = 2048  # judged at once, few enough to stay in the cache
@@ -22,7 +23,7 @@ _SHARE_STEPS = 8
 SAME_KEY = 2e-5  # well over float32's rounding, well under the distance between two samples
 
 
-@stored("conflicts", 2, "kernels ties shares alike probe keys held_out")
+@stored("conflicts", 1, "kernels ties shares alike probe keys held_out")
 @dataclass
 class Conflicts:
     """Compares each sample's rows with each other, against rows put together at random.
@@ -67,11 +68,7 @@ class Conflicts:
             for view, at, fits in zip(features, trusted.T, enough, strict=True)
         ]
         expanded = _expand(kernels, features)
-        shared = {}
-        for u, v in choose_pairs(features, look):
-            if len(both := np.flatnonzero(trusted[:, u] & trusted[:, v])) >= settings.FEWEST_PAIRS:
-                sides = [matrices[u], matrices[v]]
-                shared[u, v] = shared_columns(sides, [columns[u], columns[v]], both, look.device)
+        shared = _pairs_to_try(matrices, columns, features, look)
 
         def learn(sound: Tensor) -> Self | None:
             fits = [
@@ -99,11 +96,9 @@ class Conflicts:
         clean = verdict(beliefs, first.pairs)[0]
         # Only clear mix-ups are left out. Leaving out the doubtful too would confirm every doubt.
         misplaced = (clean < 1 - settings.CLEAR) & (look >= 0.5)
-        return (
-            (learn(look * ~misplaced) or first)
-            if misplaced.sum(0).max() > settings.LEAST_SHARE * len(look)
-            else first
-        )
+        if misplaced.sum(0).max() <= settings.LEAST_SHARE * len(look):
+            return first
+        return learn(look * ~misplaced) or first
 
     @cached_property
     def pairs(self) -> Tensor:
@@ -140,6 +135,24 @@ class Conflicts:
     def expand(self, features: Tensor) -> list[Tensor]:
         """Each view's kernel features."""
         return _expand(self.kernels, features)
+
+
+def _pairs_to_try(
+    matrices: list[Matrix], columns: list[Names], features: Tensor, look: Tensor
+) -> dict[tuple[int, int], list[StandardColumns]]:
+    """The views that correlate most, and those near in the list that share columns; with those columns."""
+    n_views, trusted = len(matrices), (look >= 0.5).cpu().numpy()
+    chosen = choose_pairs(features, look)
+    near = {
+        (u, v) for u, v in combinations(range(n_views), 2) if min(v - u, n_views + u - v) <= settings.PARTNERS
+    }
+    pairs = {}
+    for u, v in sorted(chosen | near):
+        if len(both := np.flatnonzero(trusted[:, u] & trusted[:, v])) >= settings.FEWEST_PAIRS:
+            shared = shared_columns([matrices[u], matrices[v]], [columns[u], columns[v]], both, look.device)
+            if shared or (u, v) in chosen:
+                pairs[u, v] = shared
+    return pairs
 
 
 def _expand(kernels: list[KernelFeatures | None], features: Tensor) -> list[Tensor]:

@@ -11,7 +11,9 @@ from torch import Tensor
 
 from viewmend.data.assessment import Assessment, Model
 from viewmend.data.matrix import Matrix
+from viewmend.data.streaming import check_finite
 from viewmend.data.views import Views
+from viewmend.detect.cells.screened import Screened
 from viewmend.detect.mixups import settings
 from viewmend.detect.mixups.conflicts import Conflicts
 from viewmend.detect.mixups.order import find_step, sorted_differently
@@ -54,7 +56,7 @@ def _worst(found: Doubts) -> Doubts:
 
 def comparing(model: Model) -> Comparing | None:
     """The model, less any screen for bad cells around it, if it can look for mix-ups."""
-    inner = getattr(model, "model", model)
+    inner = model.model if isinstance(model, Screened) else model
     return inner if isinstance(inner, Comparing) and inner.identifies and len(inner.used) > 1 else None
 
 
@@ -75,7 +77,8 @@ class Search:
     def samples(self) -> Gathered:
         whole = len(self.positions) == len(self.views)
         matrices = self.views[slice(None) if whole else self.positions].matrices
-        matrices = self.model.blank(matrices) if hasattr(self.model, "blank") else matrices
+        check_finite(self.views, matrices, self.positions)
+        matrices = self.model.blank(matrices) if isinstance(self.model, Screened) else matrices
         matrices = [matrices[view] for view in self.inner.used]
         return Gathered(self.positions, len(self.views), matrices, *self.inner.describe(matrices))
 

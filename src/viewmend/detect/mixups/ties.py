@@ -116,21 +116,16 @@ def _shuffle_within_folds(weight: Tensor) -> tuple[Tensor, Tensor]:
     return first[first != second], second[first != second]
 
 
-def choose_pairs(features: Tensor, look: Tensor) -> list[list[int]]:
+def choose_pairs(features: Tensor, look: Tensor) -> set[tuple[int, int]]:
     """Each view with the PARTNERS views whose (V, n, d) features correlate most with its own."""
-    n_views = len(features)
-    rows = (features * look.T[..., None])[:, :_TRIAL_ROWS]
-    rows = (
-        rows
-        - look.T[:, :_TRIAL_ROWS, None] * (rows.sum(1) / (look[:_TRIAL_ROWS].sum(0)[:, None] + 1e-9))[:, None]
-    )
-    scatter = rows.mT @ rows
-    ridged = scatter + settings.RIDGE * torch.eye(rows.shape[2], device=rows.device)
-    white = torch.linalg.solve_triangular(torch.linalg.cholesky(ridged), rows.mT, upper=False).flatten(0, 1)
-    strength = (
-        (white @ white.T).square().unflatten(1, (n_views, -1)).sum(2).unflatten(0, (n_views, -1)).sum(1)
-    )
-    leverage = white.square().unflatten(0, (n_views, -1)).sum(1)
-    strength -= leverage @ leverage.T  # what unrelated views would show
+    n_views, _, width = features.shape
+    rows, weight = features[:, :_TRIAL_ROWS], look.T[:, :_TRIAL_ROWS, None]
+    rows = weight * (rows - (weight * rows).sum(1, keepdim=True) / (weight.sum(1, keepdim=True) + 1e-9))
+    ridged = rows.mT @ rows + settings.RIDGE * torch.eye(width, device=rows.device)
+    white = torch.linalg.solve_triangular(torch.linalg.cholesky(ridged), rows.mT, upper=False)
+    stacked, leverage = white.flatten(0, 1), white.square().sum(1)
+    # The sum of the squared canonical correlations, less what unrelated views would show.
+    strength = (stacked @ stacked.T).square().view(n_views, width, n_views, width).sum((1, 3))
+    strength -= leverage @ leverage.T
     best = strength.fill_diagonal_(-torch.inf).topk(min(settings.PARTNERS, n_views - 1)).indices.tolist()
-    return [list(pair) for pair in sorted({(min(u, v), max(u, v)) for u in range(n_views) for v in best[u]})]
+    return {(min(u, v), max(u, v)) for u in range(n_views) for v in best[u]}

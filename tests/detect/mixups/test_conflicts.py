@@ -54,6 +54,22 @@ def test_a_model_of_clean_data_sees_a_new_mix_up():
     assert flagged(judged(known)[0].judge(new, *described(new, known))[0].numpy()) == [(5, 2)]
 
 
+def test_a_row_with_many_gaps_is_no_conflict():
+    views = cohort(widths=(14, 14), noise=0.1)
+    views[0][:4, 2:] = np.nan
+    assert (judged(views)[1][:4] > 0.5).all()
+
+
+def test_an_odd_look_lowers_a_row_but_takes_an_ordinary_rows_evidence_to_flag_it():
+    views = cohort(400, (20, 20, 20), traits=2, noise=1.5)
+    features, look = described(views)
+    conflicts, plain = judged(views)
+    look[:, 0] = 0.6
+    odd = conflicts.judge(views, features, look)[0].numpy()
+    assert (odd[:, 0] < plain[:, 0]).mean() > 0.95
+    assert np.array_equal(odd[:, 0] < 0.5, plain[:, 0] < 0.5)
+
+
 def test_ties_grow_linearly_with_the_views():
     conflicts, clean = judged(moved(cohort(100, (16,) * 10), 7, SWAPS))
     assert len(conflicts.ties) <= 10 * settings.PARTNERS

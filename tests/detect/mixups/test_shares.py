@@ -14,7 +14,7 @@ def low_end(share, exponent, n=4000):
 
 @pytest.mark.parametrize("share", [0, 0.05, 0.3])
 def test_the_share_of_evenly_spread_pairs_is_found(share):
-    assert low_end(share, 12).share == pytest.approx(share, rel=0.15, abs=0.003)
+    assert low_end(share, 30).share == pytest.approx(share, rel=0.15, abs=0.003)
 
 
 @pytest.mark.parametrize("exponent", [1.2, 1.5, 3])
@@ -25,7 +25,7 @@ def test_a_loose_tie_is_not_taken_for_mix_ups(exponent):
 
 
 def test_pairs_that_say_nothing_are_not_claimed_under_a_loose_tie():
-    assert low_end(0.5, 1.5).share < 0.15
+    assert low_end(0.5, 1.5).share == 0
 
 
 def test_outliers_that_fit_worse_than_strangers_are_no_share():

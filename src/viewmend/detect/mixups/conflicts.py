@@ -17,13 +17,14 @@ from viewmend.detect.mixups.beliefs import Beliefs, propagate, verdict
 from viewmend.detect.mixups.canonical import KernelFeatures
 from viewmend.detect.mixups.columns import Names, StandardColumns, shared_columns
 from viewmend.detect.mixups.ties import Tie, choose_pairs
+from viewmend.prepare.algebra import row_counts, tensor
 
 _BLOCK_ROWS = 2048  # judged at once, few enough to stay in the cache
 _SHARE_STEPS = 8
 SAME_KEY = 2e-5  # well over float32's rounding, well under the distance between two samples
 
 
-@stored("conflicts", 1, "kernels ties shares alike probe keys held_out")
+@stored("conflicts", 1, "kernels ties shares alike measured probe keys held_out")
 @dataclass
 class Conflicts:
     """Compares each sample's rows with each other, against rows put together at random.
@@ -35,6 +36,7 @@ class Conflicts:
         kernels: Each view's kernel features; None for a view with too few rows.
         shares: (V,) each view's share of misplaced rows.
         alike: (V,) the correlation between what a view's ties say of sound samples.
+        measured: (V,) the usual share of a row's cells that are there.
         probe: (V, d, 3) projects a sample's features to a key.
         keys, held_out: (m, 3) the learned samples' keys, and (m, T) their log ratios under each tie.
     """
@@ -43,6 +45,7 @@ class Conflicts:
     ties: list[Tie]
     shares: Tensor
     alike: Tensor
+    measured: Tensor
     probe: Tensor
     keys: np.ndarray = field(repr=False)
     held_out: Tensor = field(repr=False)
@@ -68,6 +71,7 @@ class Conflicts:
             for view, at, fits in zip(features, trusted.T, enough, strict=True)
         ]
         expanded = _expand(kernels, features)
+        measured = _measured(matrices, look.device).where(heard, torch.nan).nanmedian(0).values.nan_to_num(1)
         shared = _pairs_to_try(matrices, columns, features, look)
 
         def learn(sound: Tensor) -> Self | None:
@@ -87,7 +91,7 @@ class Conflicts:
             ties, ratios = map(list, zip(*filter(None, fits), strict=True))
             held_out = torch.stack(ratios, 1)
             shares, alike = _shares(ties, held_out, look, heard)
-            return cls(kernels, ties, shares, alike, probe, keys[rows], held_out)
+            return cls(kernels, ties, shares, alike, measured, probe, keys[rows], held_out)
 
         first = learn(look)
         if first is None:
@@ -114,8 +118,15 @@ class Conflicts:
 
     def judge(self, matrices: list[Matrix], features: Tensor, look: Tensor) -> tuple[Tensor, Tensor]:
         """Each row's probability of being sound, on all evidence, and whether its conflict is unresolved."""
-        clean, unresolved = verdict(self.beliefs(matrices, features, look), self.pairs)
-        return clean * (look > 0), unresolved
+        beliefs = self.beliefs(matrices, features, look)
+        clean, unresolved = verdict(beliefs, self.pairs)
+        # An odd row tends to agree less, though sound. So it ranks low, but is flagged only on evidence that
+        # would flag an ordinary row too.
+        ordinary = (beliefs.evidence - self.shares.logit()).sigmoid()
+        plain = verdict(beliefs._replace(sound=ordinary, misplaced=1 - ordinary), self.pairs)[0]
+        spared = (look >= 0.5) & (plain >= 0.5)
+        clean = clean.where(~spared, clean.maximum(0.5 + clean / 100))
+        return clean * (look > 0), unresolved & ~spared
 
     def beliefs(self, matrices: list[Matrix], features: Tensor, look: Tensor) -> Beliefs:
         ratios = features.new_empty(len(look), len(self.ties))
@@ -130,6 +141,8 @@ class Conflicts:
             raw = [matrix[rows] if view in direct else matrix for view, matrix in enumerate(matrices)]
             found = [tie.calibration(tie.statistics(*tie.sides(expanded, raw))) for tie in self.ties]
             ratios[rows] = torch.stack(found, 1)
+        # A missing cell is guessed at, so a row with more gaps than usual says that much less.
+        ratios *= (_measured(matrices, look.device) / self.measured).clamp_max(1)[:, self.pairs].prod(2)
         return propagate(ratios, self.pairs, look, features.any(2).T, self.shares, self.alike)
 
     def expand(self, features: Tensor) -> list[Tensor]:
@@ -153,6 +166,11 @@ def _pairs_to_try(
             if shared or (u, v) in chosen:
                 pairs[u, v] = shared
     return pairs
+
+
+def _measured(matrices: list[Matrix], device: torch.device) -> Tensor:
+    """(n, V) the share of each row's cells that are there."""
+    return 1 - tensor(np.column_stack([row_counts(m, np.isnan) / m.shape[1] for m in matrices]), device)
 
 
 def _expand(kernels: list[KernelFeatures | None], features: Tensor) -> list[Tensor]:

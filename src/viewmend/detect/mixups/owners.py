@@ -101,7 +101,9 @@ class _Search:
         rows = torch.nonzero(usable & (evidence < np.log(settings.SEARCHED_RATIO)) & (evidence != 0))[:, 0]
         vacant = torch.where(usable, misplaced, 1 - sound * (samples.look[:, view] > 0))
         size = max(1, _BLOCK_CELLS // len(sound))
-        best = torch.cat([self._best(block, vacant) for block in rows.split(size)])
+        best, covered = map(
+            torch.cat, zip(*(self._best(block, vacant) for block in rows.split(size)), strict=True)
+        )
         twin, unique = self._twins(rows.cpu().numpy(), usable.cpu().numpy())
         beside = (rows[:, None] + rows.new_tensor([-1, 1])).clamp(0, len(sound) - 1)
         owners = torch.cat([best, beside, rows.new_tensor(twin)[:, None]], 1).sort(1).values
@@ -119,18 +121,21 @@ class _Search:
             adjacent=(np.abs(samples.positions[by] - samples.positions[at, None]) == 1)
             / self._likeness(usable),
             copied=(by == twin[:, None]) * unique,
+            covered=covered.cpu().numpy(),
+            own_fit=evidence.double().exp().cpu().numpy(),
             odds=odds.exp().cpu().numpy(),
             vacant=vacant.double().cpu().numpy(),
             total=samples.total,
         )
 
-    def _best(self, rows: Tensor, vacant: Tensor) -> Tensor:
-        """(m, CANDIDATES) the samples that these rows fit best, those that lack a row of their own first."""
+    def _best(self, rows: Tensor, vacant: Tensor) -> tuple[Tensor, Tensor]:
+        """These rows' likeliest owners (m, CANDIDATES), and roughly the (m,) probability that they hold."""
         rough = (vacant / vacant.sum() + 1 / self.samples.total).log().repeat(len(rows), 1)
         for tie, judged, other, odds in self.witnesses:
             score = tie.calibration.score(tie.statistics(judged.take(rows), other, crossed=True))
             rough.addcmul_(score, odds.sigmoid() * self.worth)
-        return rough.topk(min(settings.CANDIDATES, len(vacant))).indices
+        best = rough.topk(min(settings.CANDIDATES, len(vacant)))
+        return best.indices, (best.values.logsumexp(1) - rough.logsumexp(1)).exp()
 
     def _fit(self, rows: Tensor, owners: Tensor) -> Tensor:
         """(m, k) the log likelihood ratio that each of `rows` belongs to the sample in `owners`."""

@@ -53,5 +53,5 @@ def fit_low_end(quantiles: np.ndarray, weights: np.ndarray) -> LowEnd:
     power = float(quantiles[np.argmax(below - share * quantiles >= settings.TAIL * (1 - share))])
     density = np.tensordot(posterior, mass * rising) / np.diff(_EDGES)
     # Under a loose tie, sound pairs that say nothing spread evenly too, and cannot be told from mix-ups.
-    claimed = share * min(power / settings.LOOSE, 1) ** 2
+    claimed = share * float(np.interp(power, [settings.LOOSE, settings.FIRM], [0, 1]))
     return LowEnd(claimed, power, edges, density + share - claimed)

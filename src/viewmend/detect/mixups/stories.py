@@ -20,6 +20,8 @@ class Candidates(NamedTuple):
         fit_back: (m, k) the same for the owner's row and this sample, over that for the owner's own sample.
         adjacent: (m, k) where the two are on neighbouring lines, 1, or less if neighbours are alike anyway.
         copied: (m, k) where their two rows are equal, the share of rows that equal no other; else 0.
+        covered: (m,) the probability that an owner found by fit alone is among the k.
+        own_fit: (n,) the likelihood ratio that a sample's row is its own.
         odds: (n,) that a sample's row is misplaced, going by that sample alone.
         vacant: (n,) the probability that a sample lacks its own row.
         total: The number of all samples, gathered or not.
@@ -31,6 +33,8 @@ class Candidates(NamedTuple):
     fit_back: np.ndarray
     adjacent: np.ndarray
     copied: np.ndarray
+    covered: np.ndarray
+    own_fit: np.ndarray
     odds: np.ndarray
     vacant: np.ndarray
     total: int
@@ -52,12 +56,14 @@ def weigh_stories(found: Candidates) -> tuple[np.ndarray, ...]:
     returned = (owners[line[owners]] == rows[:, None, None]) & (line[owners] >= 0)[..., None]
     shares = np.full(len(STORIES) + 1, 1 / (len(STORIES) + 1))  # the last is that of rows with no owner here
     claimed, vacant_share = np.zeros_like(claim), max(vacant.sum(), 1) / found.total
+    # Two neighbours that fit each other's samples are a swap, which is far rarer than a run's two steps.
+    one_way = found.adjacent / np.maximum(found.fit_back * found.own_fit[owners], 1)
     for _ in range(_PASSES):
         taken = np.bincount(owners.ravel(), claimed.ravel(), len(odds))
         free = vacant[owners] * (1 - taken[owners] + claimed).clip(0, 1)
         unclaimed = vacant @ (1 - taken).clip(0, 1) + (vacant[owners] * claimed).sum(1, keepdims=True)
         swap = shares[SWAP] * claim * place * found.fit_back / (1 + others)
-        shift = shares[SHIFT] * claim * found.adjacent / 2 * vacant[owners] / vacant_share
+        shift = shares[SHIFT] * claim * one_way / 2 * vacant[owners] / vacant_share
         move = shares[MOVE] * claim * free / np.maximum(unclaimed, 1)
         duplicate = shares[DUPLICATE] * claim * (place + found.copied)
         by_story, no_owner = np.stack([swap, shift, move, duplicate], 2), shares[-1] * found.odds[rows]
@@ -70,11 +76,28 @@ def weigh_stories(found: Candidates) -> tuple[np.ndarray, ...]:
         claimed = (shift + move) / (1 + odds[rows, None])
         counts = 1 + (1 / (1 + odds[rows])) @ np.c_[by_story.sum(1), no_owner]
         shares = counts / counts.sum()
-    chances = by_story / (1 + odds[rows, None, None])
+    # A run's first row is as likely the one that its last sample lacks as it is anyone else's.
+    closes = owners == _ends_of_runs(rows, owners, shift / (1 + odds[rows, None]), len(odds))[:, None]
+    by_story[..., MOVE] += shares[MOVE:].sum() * claim * closes
+    total = no_owner + by_story.sum((1, 2))
+    # A sample whose own row has turned up elsewhere holds a wrong one, however well that fits.
+    misplaced = np.maximum(total / (1 + total), taken[rows].clip(0, 1))
+    chances = by_story * (misplaced / total)[:, None, None]
+    chances *= np.where(found.adjacent + found.copied + closes > 0, 1, found.covered[:, None])[..., None]
     # A sample has one row of its own, so rows that claim the same place share it.
     taken = np.bincount(owners.ravel(), chances[..., :DUPLICATE].sum(2).ravel(), len(odds))
     chances[..., :DUPLICATE] /= np.maximum(taken[owners], 1)[..., None]
     best = np.arange(len(rows)), chances.sum(2).argmax(1)
     clear = chances[best].sum(1) >= settings.CLEAR
     owner, story = np.where(clear, owners[best], -1), np.where(clear, chances[best].argmax(1), -1)
-    return rows, odds[rows] / (1 + odds[rows]), owner, story
+    return rows, misplaced, owner, story
+
+
+def _ends_of_runs(rows: np.ndarray, owners: np.ndarray, shifted: np.ndarray, n: int) -> np.ndarray:
+    """For each row, the sample at which its run ends: where following each own row leads."""
+    row, candidate = np.nonzero(shifted > 0.5)
+    end = np.arange(n)
+    end[owners[row, candidate]] = rows[row]
+    for _ in range(n.bit_length()):
+        end = end[end]
+    return end[rows]

@@ -76,3 +76,12 @@ def test_more_clusters_than_distinct_samples_is_warned_of():
     assert evaluate(np.arange(80) % 4, groups.labels)["acc"] == 1
     assert groups.n_clusters == 10
     assert groups.support.stability.tolist() == [1] * 4 + [0] * 6
+
+
+def test_a_small_unrelated_view_is_set_aside_and_named():
+    features, reliability, truth = example()
+    features[2] = torch.eye(12)[np.random.default_rng(1).integers(3, size=240)]
+    groups = find_groups(features, reliability, None, 0)
+    assert evaluate(truth, groups.labels)["acc"] > 0.97
+    assert groups.weights[2] < 0.01
+    assert groups.support.other_groupings == [2]

@@ -34,3 +34,12 @@ def test_rectify_matches_a_plain_loop():
         donors = torch.tensor(closeness).argsort(descending=True)[None, :NEIGHBOURS]
         expected[v, i] = sound[v, i] + (1 - reliability[i, v]) * neighbour_mean(features[v], donors)[0]
     assert_allclose(fill_from_neighbours(features, reliability, weights), expected, atol=1e-5)
+
+
+def test_many_views_are_filled_from_the_samples_own_group():
+    generator, group = torch.Generator().manual_seed(0), torch.arange(120) % 4
+    means = torch.randn(30, 4, 16, generator=generator)[:, group]
+    features = normalize(means + 0.3 * torch.randn(means.shape, generator=generator), dim=-1)
+    reliability = (torch.rand(120, 30, generator=generator) > 0.2).float()
+    filled = fill_from_neighbours(features, reliability, torch.ones(30))
+    assert torch.cosine_similarity(filled, means, dim=2)[reliability.T == 0].min() > 0.9

@@ -1,68 +1,57 @@
-"""The number of clusters that ViewMend chooses, beside the silhouette and the eigengap, on labelled files.
+"""How well ViewMend finds groups when it is not told their number, on labelled files.
 
 python benchmarks/choose_k.py bbcsport.mat uci-digit.mat
 
-Both rivals try 2 to 20 clusters on the features of the scikit-learn pipeline. `cost` is the time of a fit
-that chooses over that of a fit that is told.
+Figures are the adjusted Rand index in percent: of `labels_`, of the best of `levels_`, of a fit that is told
+the number of classes, and between two fits with other seeds and row orders (`steady`). `cost` is the processor
+time of a fit that chooses over that of a fit that is told.
 """
 
 import argparse
-from functools import partial
+import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import torch
-from measuring import measure
-from sklearn.cluster import KMeans
-from sklearn.metrics import silhouette_score
+from sklearn.metrics import adjusted_rand_score
 
 import viewmend
-from viewmend.bench.baselines import reduced
-from viewmend.cluster.graph import neighbours
-from viewmend.cluster.spectral import spectrum
-
-NUMBERS = range(2, 21)
 
 
-def by_silhouette(features: np.ndarray) -> int:
-    def score(k: int) -> float:
-        labels = KMeans(k, n_init=3, random_state=0).fit_predict(features)
-        return silhouette_score(features, labels, sample_size=2000, random_state=0)
-
-    return max(NUMBERS, key=score)
+def fit(views: viewmend.Views, n_clusters: int | str, seed: int) -> tuple[viewmend.ViewMend, float]:
+    start = time.process_time()
+    return viewmend.ViewMend(n_clusters, random_state=seed).fit(views), time.process_time() - start
 
 
-def by_eigengap(features: np.ndarray) -> int:
-    values = spectrum(neighbours(torch.as_tensor(features).float(), 15), NUMBERS[-1] + 1, 0)[0]
-    return max(NUMBERS, key=lambda k: values[k] - values[k - 1])
+def figures(views: viewmend.Views, seed: int) -> dict[str, float]:
+    truth, order = views.labels, np.random.default_rng(seed).permutation(len(views))
+    shuffled, _ = fit(views[order], "auto", seed + 1000)  # first, so that it pays for the imports
+    chosen, choosing = fit(views, "auto", seed)
+    told, being_told = fit(views, len(np.unique(truth)), seed)
+    return {
+        "classes": told.n_clusters_,
+        "k": chosen.n_clusters_,
+        "ari": 100 * adjusted_rand_score(truth, chosen.labels_),
+        "best_level": 100 * max(adjusted_rand_score(truth, level) for level in chosen.levels_.T),
+        "told": 100 * adjusted_rand_score(truth, told.labels_),
+        "steady": 100 * adjusted_rand_score(chosen.labels_[order], shuffled.labels_),
+        "cost": choosing / being_told,
+    }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--seeds", type=int, default=3)
-    args, rows = parser.parse_args(), []
+    parser.add_argument("--first-seed", type=int, default=20)
+    args, rows = parser.parse_args(), {}
     for path in args.files:
         views = viewmend.read(path, lazy=False)
         if views.labels is None:
             parser.error(f"{path} holds no labels")
-        views = views[np.random.default_rng(0).permutation(len(views))]
-        classes = len(np.unique(views.labels))
-        told = measure(partial(viewmend.ViewMend(classes, random_state=0).fit, views))
-        fits = [measure(partial(viewmend.ViewMend(random_state=s).fit, views)) for s in range(args.seeds)]
-        features = np.hstack([reduced(matrix, 0) for matrix in views.matrices])
-        rows.append(
-            {
-                "set": path.stem,
-                "classes": classes,
-                "viewmend": ", ".join(str(fit.result.n_clusters_) for fit in fits),
-                "silhouette": by_silhouette(features),
-                "eigengap": by_eigengap(features),
-                "cost": round(fits[0].seconds / told.seconds, 2),
-            }
-        )
-    print(pd.DataFrame(rows).to_string(index=False))
+        seeds = range(args.first_seed, args.first_seed + args.seeds)
+        rows[path.stem] = pd.DataFrame([figures(views, seed) for seed in seeds]).mean()
+    print(pd.DataFrame(rows).T.round(1).to_string())
 
 
 if __name__ == "__main__":

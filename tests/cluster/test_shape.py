@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 
+from viewmend.cluster.k_means import k_means
 from viewmend.cluster.shape import is_one_cloud, parted
 
 
@@ -12,7 +13,8 @@ def test_only_a_symmetric_bell_is_one_cloud(n, seed):
     bell, side = rng.normal(size=(n, 4)), np.arange(n)[:, None] % 10
 
     def one_cloud(points):
-        return is_one_cloud(torch.from_numpy(points).float(), [(points[:, 0] > 0).astype(int)])
+        points = torch.from_numpy(points).float()
+        return is_one_cloud(points, [k_means(points, 2, seed, 3)])
 
     assert one_cloud(bell)
     assert one_cloud(rng.standard_t(4, size=(n, 4)))

@@ -14,7 +14,7 @@ _USUAL = 0.995  # of the fitted samples, at least, are not new by either measure
 _LEAST = 2.0  # standard deviations beyond the usual that a new sample must lie
 
 
-@stored("novelty", 1, "means whitening usual spread limit sharpness")
+@stored("novelty", 1, "means whitening usual spread limit slope")
 @dataclass
 class Novelty:
     """How far each row is from the cluster that it points to, pooled over a sample's rows.
@@ -26,6 +26,7 @@ class Novelty:
         means, whitening: (V, k, d) and (V, d, d), each view's clusters and their shared, shrunk covariance.
         usual, spread: (2, V, k) and (2, V, 1), each measure's mean on held-out rows and standard deviation.
         limit: (2, 1) the pooled, standardised measures at which novelty is 0.5.
+        slope: How much novelty rises with each standard deviation.
     """
 
     means: Tensor
@@ -33,7 +34,7 @@ class Novelty:
     usual: Tensor
     spread: Tensor
     limit: Tensor
-    sharpness: float = 2.0
+    slope: float = 0.4
 
     @classmethod
     def fit(
@@ -66,7 +67,8 @@ class Novelty:
 
     def __call__(self, features: Tensor, weight: Tensor, pointed: Tensor) -> Tensor:
         """(n,) from 0 to 1."""
-        return (self.sharpness * (self._scores(features, weight, pointed) - self.limit).amax(0)).sigmoid()
+        beyond = (self._scores(features, weight, pointed) - self.limit).amax(0)
+        return (0.5 + self.slope * beyond).clamp(0, 1)
 
     def _scores(self, features: Tensor, weight: Tensor, pointed: Tensor) -> Tensor:
         measures = _measures(features, pointed, self.means, self.whitening)

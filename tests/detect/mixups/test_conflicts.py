@@ -70,6 +70,22 @@ def test_an_odd_look_lowers_a_row_but_takes_an_ordinary_rows_evidence_to_flag_it
     assert np.array_equal(odd[:, 0] < 0.5, plain[:, 0] < 0.5)
 
 
+def test_garbage_is_not_cleared_by_agreement():
+    views = cohort()
+    features, look = described(views)
+    look[:5] = 0.01
+    assert judged(views)[0].judge(views, features, look)[0][:5].max() <= 0.01
+
+
+def test_short_texts_that_share_no_word_by_chance_are_no_conflict():
+    rng = np.random.default_rng(0)
+    body = rng.random((500, 400)) < 0.04
+    title = (body & (rng.random(body.shape) < 0.15)) | (rng.random(body.shape) < 0.005)
+    title[~title.any(axis=1), 0] = True
+    assert (~(title & body).any(axis=1)).sum() > 25
+    assert len(flagged(judged([sparse.csr_array(view, dtype=float) for view in (title, body)])[1])) <= 4
+
+
 def test_ties_grow_linearly_with_the_views():
     conflicts, clean = judged(moved(cohort(100, (16,) * 10), 7, SWAPS))
     assert len(conflicts.ties) <= 10 * settings.PARTNERS

@@ -35,7 +35,7 @@ class Calibration:
     power: float
 
     @classmethod
-    def fit(cls, matched: Tensor, weight: Tensor, shuffled: Tensor) -> Self:
+    def fit(cls, matched: Tensor, weight: Tensor, shuffled: Tensor, natural: float = 0.0) -> Self:
         """From the statistics (n, k) of samples' own rows, under `weight`, and (m, k) of shuffled rows."""
         own, weights, null = (values.double().cpu().numpy() for values in (matched, weight, shuffled))
         slopes, intercept = _logistic(own, weights, null)
@@ -43,7 +43,7 @@ class Calibration:
         # Equal scores, as of categories, share their range of quantiles evenly.
         low, high = (np.searchsorted(null, scores, side) for side in ("left", "right"))
         quantiles = (low + np.random.default_rng(0).random(len(low)) * (high - low)) / len(null)
-        share, power, edges, density = fit_low_end(quantiles, weights)
+        share, power, edges, density = fit_low_end(quantiles, weights, natural)
         knots = np.quantile(null, (edges[1:] + edges[:-1]) / 2)
         tail = np.log(density / (1 - share) + settings.NATURAL)
         # The last bin's samples may lie far beyond every shuffled pair. There the linear score takes over.

@@ -64,6 +64,19 @@ def weigh_columns(
     ]
 
 
+def without_overlap(sides: list[StandardColumns], matrices: list[Matrix], weight: Tensor) -> float:
+    """The share of sound samples whose rows fill no column in common, as a short title and its text may not.
+
+    They look like strangers. Their number is extrapolated from those with one such column and with two.
+    """
+    a, b = (
+        _read(m, side.positions, weight.device).abs() > 0 for side, m in zip(sides, matrices, strict=True)
+    )
+    overlap = (a & b).sum(1)
+    one, two = (float(weight[overlap == count].sum()) for count in (1, 2))
+    return one**2 / (two + 1) / float(weight.sum())
+
+
 def _read(rows: Matrix, positions: np.ndarray, device: torch.device) -> Tensor:
     return algebra.tensor(to_dense(rows[:, positions]), device)
 
@@ -93,7 +106,8 @@ def shared_columns(
     if (positions := same_columns(trial[0], trial[1], *names)) is None:
         return []
     a, b = (StandardColumns.fit(side, at, device)(side) for side, at in zip(trial, positions, strict=True))
-    correlations = normalize(a) @ normalize(b).T
+    # Rows are centred, or two long texts would correlate in any columns.
+    correlations = normalize(a - a.mean(1, keepdim=True)) @ normalize(b - b.mean(1, keepdim=True)).T
     excess = correlations.diagonal().mean() - correlations.mean()
     if excess * len(a) ** 0.5 <= settings.TIE_Z * correlations.std():
         return []

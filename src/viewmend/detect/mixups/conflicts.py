@@ -57,7 +57,7 @@ class Conflicts:
         `features` is (V, n, d), and `look` (n, V) the probability that a row is no garbage. There is no seed:
         folds and centres follow from the samples' keys, and so not from their order either.
         """
-        heard = features.any(2).T
+        heard = _heard(features, look)
         probe = features.new_tensor(np.random.default_rng(0).normal(size=(*features.shape[::2], 3)))
         keys, trusted = _keys(features, probe), (look * heard >= 0.5).cpu().numpy()
         rows = _learned_samples(keys, trusted)
@@ -143,7 +143,7 @@ class Conflicts:
             ratios[rows] = torch.stack(found, 1)
         # A missing cell is guessed at, so a row with more gaps than usual says that much less.
         ratios *= (_measured(matrices, look.device) / self.measured).clamp_max(1)[:, self.pairs].prod(2)
-        return propagate(ratios, self.pairs, look, features.any(2).T, self.shares, self.alike)
+        return propagate(ratios, self.pairs, look, _heard(features, look), self.shares, self.alike)
 
     def expand(self, features: Tensor) -> list[Tensor]:
         """Each view's kernel features."""
@@ -166,6 +166,11 @@ def _pairs_to_try(
             if shared or (u, v) in chosen:
                 pairs[u, v] = shared
     return pairs
+
+
+def _heard(features: Tensor, look: Tensor) -> Tensor:
+    """(n, V) the rows that can be compared. Garbage cannot: two such rows may well agree."""
+    return features.any(2).T & (look >= settings.CONDEMNED)
 
 
 def _measured(matrices: list[Matrix], device: torch.device) -> Tensor:

@@ -22,6 +22,7 @@ LARGE_SHARE = 0.1  # the prior on the share falls by a factor of e for each such
 LOOSE = 0.5  # two views are too loosely tied if fewer than this share of their mix-ups could be seen
 FIRM = 0.85  # the share of mix-ups is claimed not at all under a loose tie, and in full from this power on
 NATURAL = 0.001  # of sound samples, whose rows fit no better than strangers' all the same
+CONDEMNED = 0.05  # a row with a lower look is garbage, which no agreement clears and which is no witness
 CLEAR = 0.9  # the probability at which a view is blamed for a conflict, or an owner named
 
 # The search for owners

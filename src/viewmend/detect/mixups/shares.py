@@ -26,11 +26,12 @@ class LowEnd(NamedTuple):
     density: np.ndarray
 
 
-def fit_low_end(quantiles: np.ndarray, weights: np.ndarray) -> LowEnd:
+def fit_low_end(quantiles: np.ndarray, weights: np.ndarray, natural: float = 0.0) -> LowEnd:
     """Mismatched pairs spread evenly over the `quantiles`, and sound ones thin out toward 0 as a power law.
 
     The result is the mean over all such mixtures, by how well each fits, under a prior for small shares. So a
     share is claimed only as far as the data demands it, and it does not jump when one sample moves.
+    A `natural` share of the samples is known to look mismatched though it is sound.
     """
     order, total = quantiles.argsort(), weights.sum()
     quantiles, weights = quantiles[order], weights[order]
@@ -53,5 +54,5 @@ def fit_low_end(quantiles: np.ndarray, weights: np.ndarray) -> LowEnd:
     power = float(quantiles[np.argmax(below - share * quantiles >= settings.TAIL * (1 - share))])
     density = np.tensordot(posterior, mass * rising) / np.diff(_EDGES)
     # Under a loose tie, sound pairs that say nothing spread evenly too, and cannot be told from mix-ups.
-    claimed = share * float(np.interp(power, [settings.LOOSE, settings.FIRM], [0, 1]))
+    claimed = max(share - natural, 0) * float(np.interp(power, [settings.LOOSE, settings.FIRM], [0, 1]))
     return LowEnd(claimed, power, edges, density + share - claimed)

@@ -13,7 +13,7 @@ from viewmend.data.stored import stored
 from viewmend.detect.mixups import settings
 from viewmend.detect.mixups.calibration import Calibration
 from viewmend.detect.mixups.canonical import Canonical
-from viewmend.detect.mixups.columns import StandardColumns, weigh_columns
+from viewmend.detect.mixups.columns import StandardColumns, weigh_columns, without_overlap
 
 _TRIAL_ROWS = 1024
 
@@ -78,7 +78,8 @@ class Tie:
         ]
         if not (torch.stack(excess[1:]) * look.sum().sqrt() > settings.TIE_Z).any():
             return None
-        calibration = Calibration.fit(torch.stack(matched, 1), look, torch.stack(shuffled, 1))
+        natural = without_overlap(columns, matrices, look) if columns else 0.0
+        calibration = Calibration.fit(torch.stack(matched, 1), look, torch.stack(shuffled, 1), natural)
         return cls(views, canonical, columns, calibration), calibration(matched)
 
     def sides(self, features: list[Tensor], matrices: list[Matrix]) -> list[Side]:

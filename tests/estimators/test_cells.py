@@ -46,7 +46,7 @@ def test_cell_issues_say_what_to_act_on(model):
         weight,
     ]
     assert issues.loc["p100", "detail"] == f"About 1,000 times the expected {weight:g}."
-    assert issues.loc["p0", "detail"] == "-200 fills 15% of this column."
+    assert issues.loc["p0", "detail"] == "The value -200 fills 15% of this column."
     assert issues["clean_proba"].is_monotonic_increasing
     assert list(model.find_cell_issues(as_views(TRUE))) == ["sample", *issues]
 

@@ -68,8 +68,8 @@ def _detail(issue: int, value: Any, expected: Any, evidence: float, wide: bool) 
         return f"Far from the expected {wanted}, and the rest of the row does not bear it out."
     if evidence > 0:
         share = f"{100 * evidence:.2g}%" if evidence < 0.1 else f"{evidence:.0%}"
-        return f"{_written(value)} fills {share} of this {'view' if wide else 'column'}."
-    return f"{_written(value)} stands in place of the expected {wanted}."
+        return f"The value {_written(value)} fills {share} of this {'view' if wide else 'column'}."
+    return f"The value {_written(value)} stands in place of the expected {wanted}."
 
 
 def _written(value: Any) -> str:

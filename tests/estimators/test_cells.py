@@ -61,6 +61,13 @@ def test_a_bad_cell_is_a_gap_at_fit_and_at_predict(method):
     assert_array_equal(expected.predict_clean_proba([bad[0], gaps[1]]), model.clean_proba_)
 
 
+def test_a_method_sees_a_guess_in_each_gap_and_missing_rows_as_they_are():
+    X, seen = damaged(blobs()), []
+    Toy(callback=lambda matrices, _: seen.extend(matrices)).fit(X)
+    assert np.isnan(seen[1]).sum(axis=1).nonzero()[0].tolist() == [1]
+    assert seen[1][5, 1] == pytest.approx(blobs()[1][6, 1], abs=8)  # Sample 5 has no view, and is left out.
+
+
 def test_only_bad_and_empty_cells_change_and_to_valid_values(model):
     mended = joined(model.mend(X, fix=["gaps", "cells"]))
     assert differences(mended, BAD).equals(differences(BAD, TRUE))

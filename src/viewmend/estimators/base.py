@@ -103,12 +103,13 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
         rows, sample, cells = draw_sample(views, max_samples, types, seed)
         n_clusters = parameters.clusters_within(n_clusters, len(rows))
         fit = self._fit_sample(
-            sample.matrices, Setup(views.names, n_clusters, kinds, seed, device, types, views.columns)
+            cells.imputed(sample.matrices),
+            Setup(views.names, n_clusters, kinds, seed, device, types, views.columns),
         )
 
         found = collect(_for(views, Screened(fit.model, cells)), views, (*_PER_SAMPLE, "unresolved", *fields))
         if is_dask(views):
-            trust = collect(Screened(fit.model, None), sample, _TRUST)
+            trust = collect(Screened(fit.model, cells), sample, _TRUST)
         else:
             trust = {field: found[field][rows] for field in _TRUST}
 
@@ -217,7 +218,9 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
         rows = np.random.default_rng(0).choice(len(views), min(len(views), _SCORED_SAMPLES), replace=False)
         sample, model = read_rows(views, np.sort(rows)), Screened(self.model_, self.cells_)
         types = parameters.check_column_types(self.column_types, views)
-        return silhouette(model.blank(sample.matrices), collect(model, sample, ["labels"])["labels"], types)
+        return silhouette(
+            model.prepared(sample.matrices), collect(model, sample, ["labels"])["labels"], types
+        )
 
     @default_settings()
     def find_issues(self, X: Any, threshold: float = 0.5) -> pd.DataFrame:

@@ -67,7 +67,7 @@ class Chunk:
         self.mender, self.given = mender, given
         suspects = model.find(given)
         matrices = without_bad_cells(given, suspects)
-        self.found: Assessment = assess_chunk(Screened(model.model, None), matrices)
+        self.found: Assessment = assess_chunk(Screened(model.model, None), model.imputed(matrices))
         self.novel = self.found.novelty >= NOVEL
         self.cells = [
             cells.where(

@@ -96,16 +96,13 @@ class Filler:
         return filled
 
     def _guess(self, j: int, completed: np.ndarray, own: np.ndarray) -> np.ndarray:
-        values, scores, trees = self.copula.values[j], self.copula.scores[j], self.columns.get(j)
-        if trees is not None:
+        if (trees := self.columns.get(j)) is not None:
             answers = trees.forest(completed[:, trees.inputs]) + trees.offsets[:, None] * own[:, 0]
             if len(trees.levels):
                 return trees.levels[stats.mode(answers).mode.astype(np.intp)]
             own = np.median(answers, axis=0)[:, None]
-        if self.copula.categorical[j]:
-            return values[(own / 2 + scores).argmax(1)]
-        if self.discrete[j]:
-            return values[np.searchsorted((scores[1:] + scores[:-1]) / 2, own[:, 0])]
+        if self.copula.categorical[j] or self.discrete[j]:
+            return self.copula.nearest(j, own)
         return self.copula.decode(j, own[:, 0])
 
 

@@ -7,11 +7,13 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from viewmend.data.matrix import Matrix, float_dtype, to_dense
+from viewmend.data.matrix import Matrix, float_dtype, missing_rows, to_dense
 from viewmend.data.stored import stored
-from viewmend.detect.cells.codes import ABSURD, Codes
+from viewmend.detect.cells.codes import ABSURD, Codes, cells_where
+from viewmend.detect.cells.copula import Copula
 from viewmend.detect.cells.fills import find_fills
 from viewmend.detect.cells.slips import Slips
+from viewmend.prepare.algebra import entries
 
 ISSUES = ("fill", "scale", "sign", "outlier")
 FILL, SCALE, SIGN, OUTLIER = range(len(ISSUES))
@@ -58,7 +60,7 @@ class BadCells(NamedTuple):
         return type(self)(*(field[chosen] for field in self))
 
 
-@stored("cell_checker", 1, "narrow fills limits slips codes")
+@stored("cell_checker", 1, "narrow fills limits slips copula codes")
 @dataclass
 class CellChecker:
     """Narrow views are judged together, cell by cell. The others are checked for fill values alone.
@@ -68,6 +70,7 @@ class CellChecker:
         fills: For each of its columns, the fill values and the share that each fills.
         limits: For each of its columns, the magnitude beyond which any value is a fill value.
         slips: None where no column can be judged.
+        copula: Guesses the table's gaps; None without a table.
         codes: The other views' fill values, by position.
     """
 
@@ -75,6 +78,7 @@ class CellChecker:
     fills: list[dict[float, float]]
     limits: np.ndarray
     slips: Slips | None
+    copula: Copula | None
     codes: dict[int, Codes]
 
     @classmethod
@@ -88,12 +92,12 @@ class CellChecker:
             v: Codes.fit(matrices[v], [j for j, kind in types[v].items() if kind in _CODED]) for v in wide
         }
         if not narrow:
-            return cls(narrow, [], np.empty(0), None, codes)
+            return cls(narrow, [], np.empty(0), None, None, codes)
         table, declared = side_by_side([matrices[v] for v in narrow]), table_types(matrices, narrow, types)
         numeric = ~np.isin(declared, _CODED)
         fills, sound = find_fills(table, numeric)
         limits = np.where(numeric, [_limit(column) for column in table.T], np.inf)
-        checker = cls(narrow, fills, limits, None, codes)
+        checker = cls(narrow, fills, limits, None, None, codes)
         checker._blank_fills(table)
         table = table[
             np.random.default_rng(seed).permutation(len(table))[: min(_FIT_ROWS, _FIT_CELLS // len(fills))]
@@ -103,6 +107,7 @@ class CellChecker:
         )
         if len(judged):
             checker.slips = Slips.fit(table, declared == "category", judged, [sound[j] for j in judged])
+        checker.copula = checker.slips.copula if checker.slips else Copula.fit(table, declared == "category")
         return checker
 
     def find(self, matrices: list[Matrix]) -> list[BadCells]:
@@ -126,6 +131,23 @@ class CellChecker:
             found[v] = own._replace(columns=own.columns - start)
         return found
 
+    def imputed(self, matrices: list[Matrix]) -> list[Matrix]:
+        """The matrices with a guess in each gap of the narrow views. Missing rows stay missing.
+
+        A row with a gap would otherwise be placed badly, and seem to conflict with its sample's other rows.
+        """
+        result = list(matrices)
+        gaps = {v: _rows_with_gaps(matrices[v]) for v in self.narrow}
+        if self.copula is None or not len(rows := np.unique(np.concatenate(list(gaps.values())))):
+            return result
+        table, start = self.copula.impute(side_by_side([matrices[v][rows] for v in self.narrow])), 0
+        for v, own in gaps.items():
+            if len(own):
+                result[v] = np.array(to_dense(matrices[v]))
+                result[v][own] = table[np.searchsorted(rows, own), start : start + matrices[v].shape[1]]
+            start += matrices[v].shape[1]
+        return result
+
     def _blank_fills(self, table: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Blank them in place, and return their rows, columns and shares."""
         hit, shares = np.abs(table) > self.limits, np.zeros(table.shape)
@@ -136,6 +158,11 @@ class CellChecker:
         rows, columns = np.nonzero(hit)
         table[rows, columns] = np.nan
         return rows, columns, shares[rows, columns]
+
+
+def _rows_with_gaps(matrix: Matrix) -> np.ndarray:
+    rows = np.unique(cells_where(matrix, np.isnan(entries(matrix)))[0])
+    return rows[~missing_rows(matrix[rows])]
 
 
 def _slipped(slips: Slips, table: np.ndarray, starts: np.ndarray) -> BadCells:

@@ -75,11 +75,26 @@ class Copula:
 
     def score(self, column: int, values: np.ndarray) -> np.ndarray:
         """The normal scores of these values of a numeric column."""
-        return np.interp(values, self.values[column], self.scores[column])
+        return np.interp(values, np.nan_to_num(self.values[column]), self.scores[column])
 
     def decode(self, column: int, scores: np.ndarray) -> np.ndarray:
         """A numeric column's values at these normal scores."""
         return np.interp(scores, self.scores[column], self.values[column])
+
+    def nearest(self, column: int, scores: np.ndarray) -> np.ndarray:
+        """The one of `values` that is nearest to each row of a column's score or indicators."""
+        values, own = self.values[column], self.scores[column]
+        if self.categorical[column]:
+            return values[(scores / 2 + own).argmax(1)]
+        return values[np.searchsorted((own[1:] + own[:-1]) / 2, scores[:, 0])]
+
+    def impute(self, table: np.ndarray) -> np.ndarray:
+        """The table with a guess in each gap, but for columns that were never measured."""
+        completed, owners, table = self.complete(self.encode(table)), self.owners, table.copy()
+        for j in np.flatnonzero(np.isnan(table).any(0)):
+            gaps = np.isnan(table[:, j])
+            table[gaps, j] = self.nearest(j, completed[:, owners == j][gaps])
+        return table
 
     def complete(self, scores: np.ndarray) -> np.ndarray:
         """The scores, with each missing one's expectation given the rest of its row."""
@@ -119,7 +134,7 @@ class Copula:
 def _normal_scores(column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
     if len(values) < 2:
-        return np.resize(values, 1), np.zeros(1)
+        return np.append(values, np.nan)[:1], np.zeros(1)
     scores = ndtri((np.cumsum(counts) - counts / 2) / counts.sum())
     scores -= np.average(scores, weights=counts)
     scores /= np.sqrt(np.average(scores**2, weights=counts))
@@ -134,6 +149,6 @@ def commonest(column: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
     """A category's `most` commonest levels, and their shares."""
     values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
     if not len(values):
-        return np.zeros(1), np.zeros(1)
+        return np.full(1, np.nan), np.zeros(1)
     kept = np.argsort(-counts, kind="stable")[:most]
     return values[kept], counts[kept] / counts.sum()

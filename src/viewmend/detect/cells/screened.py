@@ -38,13 +38,21 @@ class Screened:
         """The matrices with NaN in each cell that is more likely bad than sound."""
         return without_bad_cells(matrices, self.find(matrices))
 
+    def imputed(self, matrices: list[Matrix]) -> list[Matrix]:
+        """Blanked matrices with a guess in the gaps of narrow views."""
+        return matrices if self.cells is None else self.cells.imputed(matrices)
+
+    def prepared(self, matrices: list[Matrix]) -> list[Matrix]:
+        """The matrices as `model` gets them: blanked, then imputed."""
+        return self.imputed(self.blank(matrices))
+
     def blanked_views(self, views: Views) -> Views:
         """Views whose bad cells are blanked as their rows are read."""
         return views.with_matrices(_Blanked(self, views, v) for v in range(len(views.names)))
 
     @default_settings()
     def assess(self, matrices: list[Matrix]) -> Assessment:
-        return completed(self.model.assess(self.blank(matrices)))
+        return completed(self.model.assess(self.prepared(matrices)))
 
 
 @dataclass

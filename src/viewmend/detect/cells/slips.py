@@ -14,6 +14,7 @@ from viewmend.detect.cells.margins import Margins
 FACTORS = (-1, 10, 100, 1e3, 1e6, 0.1, 0.01, 1e-3, 1e-6)
 PRIOR_RATE = 1e-4  # of each fault, until the table shows its own
 PRIOR_CELLS = 500  # that guess's weight
+MOST_RATE = 0.001  # a fault that seems more frequent than this may as well be a second mode of sound values
 PRIOR_MISSES = 0.02  # the share of a column's sound cells that the rest of the row does not explain
 PRIOR_BURSTS = 1e-3  # the share that lies in a tail far heavier than that of the others
 PRIOR_ROWS = 100  # those two guesses' weight
@@ -119,6 +120,7 @@ class Slips:
                 missed, burst = (2 * np.bincount(at, shares[:, i], len(columns)) for i in (1, 2))
                 misses = np.minimum((missed + PRIOR_ROWS * PRIOR_MISSES) / (seen + PRIOR_ROWS), 0.5)
                 bursts = np.minimum((burst + PRIOR_ROWS * PRIOR_BURSTS) / (seen + PRIOR_ROWS), 0.25)
+                rates = np.minimum(rates, MOST_RATE)
                 slips.rates, slips.misses, slips.bursts = rates, misses, bursts
             bad, trusted = shares[:, :_SOUND].sum(1) < 0.5, table.copy()
             trusted[rows[bad], columns[at[bad]]] = np.nan

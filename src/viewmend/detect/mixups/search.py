@@ -78,7 +78,7 @@ class Search:
         whole = len(self.positions) == len(self.views)
         matrices = self.views[slice(None) if whole else self.positions].matrices
         check_finite(self.views, matrices, self.positions)
-        matrices = self.model.blank(matrices) if isinstance(self.model, Screened) else matrices
+        matrices = self.model.prepared(matrices) if isinstance(self.model, Screened) else matrices
         matrices = [matrices[view] for view in self.inner.used]
         return Gathered(self.positions, len(self.views), matrices, *self.inner.describe(matrices))
 

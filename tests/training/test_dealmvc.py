@@ -62,7 +62,8 @@ def test_refining_corrects_stray_labels_and_keeps_long_clusters_whole():
     features = np.random.default_rng(0).normal(size=(200, 4)) * [5, 0.1, 1, 1]
     features[:, 1] += 2 * truth
     start = np.where(np.arange(200) < 40, 1 - truth, truth)
-    assert (refine_clusters(torch.tensor(features).float(), torch.tensor(start), 2) == truth).mean() > 0.98
+    found = refine_clusters(torch.tensor(features[None]).float(), torch.ones(1, 200), torch.tensor(start), 2)
+    assert (found == truth).mean() > 0.98
 
 
 def test_dropout_zeroes_its_share_of_the_inputs_and_scales_up_the_rest(trainer):

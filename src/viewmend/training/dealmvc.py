@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from torch import Tensor
-from torch.nn.functional import normalize
 
 from viewmend.training.grouping import refine_clusters
 from viewmend.training.networks.autoencoder import view_mean
@@ -54,9 +53,9 @@ def train_dealmvc(trainer: Trainer, objective: Objective) -> Tensor:
     weights = {"local": objective.alpha, "global": objective.beta, "consistency": objective.mu}
     trainer.run("train", preset.train, loss, weights, fusion.parameters())
     if preset.tune.epochs:
-        features, k = normalize(trainer.evaluate()[0], dim=-1), trainer.backbone.n_clusters
-        fused = fuse(features, fusion.weights[:, None] * trainer.present, objective.concatenate)
-        labels = refine_clusters(fused, trainer.labels, k)
+        # Not the fused feature: to match a weak view, the projector drops what only a strong one knows.
+        k = trainer.backbone.n_clusters
+        labels = refine_clusters(trainer.codes(), trainer.present, trainer.labels, k)
         trainer.fit_head(labels, k)
         trainer.teach("tune", preset.tune, labels)
     return fusion.weights

@@ -18,7 +18,7 @@ def cluster_codes(codes: Tensor, weight: Tensor, k: int, seed: int) -> np.ndarra
 
     A cosine counts by both rows' (V, n) weights, so samples are not alike for lacking the same view.
     """
-    points = join(directions(codes, weight) * weight[..., None])
+    points = _side_by_side(codes, weight)
     n = len(points)
     if k == 1:
         return np.zeros(n, np.intp)
@@ -27,12 +27,16 @@ def cluster_codes(codes: Tensor, weight: Tensor, k: int, seed: int) -> np.ndarra
     return spectral_labels(spectrum(near.cpu().numpy(), k, seed)[1], seed)
 
 
-def refine_clusters(features: Tensor, labels: Tensor, k: int) -> np.ndarray:
-    """Move the borders of the (n,) clusters to suit (n, d) features: k-means under the clusters' covariance.
+def refine_clusters(codes: Tensor, weight: Tensor, labels: Tensor, k: int) -> np.ndarray:
+    """Move the borders of the (n,) clusters to suit (V, n, d) codes: k-means under the clusters' covariance.
 
     Plain k-means, started anew, lands on another solution with each seed, and cuts long clusters in two.
     """
-    points = directions(features[None], torch.ones_like(features[None, :, 0]))[0].double()
+    points = _side_by_side(codes, weight).double()
     for _ in range(REFINING_STEPS):
         labels = ClusterMixture.fit(points, one_hot(labels, k).double()).log_joint(points).argmax(1)
     return labels.cpu().numpy()
+
+
+def _side_by_side(codes: Tensor, weight: Tensor) -> Tensor:
+    return join(directions(codes, weight) * weight[..., None])

@@ -33,7 +33,7 @@ class Preset:
         pretrain: Autoencoding.
         warm: Teaching the head the warm start's clusters.
         train: The paper's objective.
-        tune: DealMVC's last stage, on the warm start's clusters as refined by the fused features.
+        tune: DealMVC's last stage, on the warm start's clusters as refined by the trained codes.
         min_max: Scale every column to a range of 1, and centre it, in place of the shared front end.
         screen: Where AIRMVC finds rows that belong to no cluster, fit the front end and pre-train
             again without them.

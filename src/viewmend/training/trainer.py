@@ -103,7 +103,7 @@ class Trainer:
             shared = self._unit(self.evaluate()[0]) if self.n_views > 1 else None
             groups = find_groups(self.inputs / self.preset.gain, sound.T, n_clusters, self.seed, shared)
             return Start(groups.labels, groups.n_clusters, groups.k_scores)
-        codes, k_scores = self.backbone.encoder(self.inputs), {}
+        codes, k_scores = self.codes(), {}
         if not isinstance(n_clusters, int):  # the papers are always told the number
             features = directions(codes, sound) * self.present[..., None]
             groups = find_groups(features, sound.T, n_clusters, self.seed)
@@ -130,8 +130,7 @@ class Trainer:
         """Give the head an output a cluster, and teach it alone: the codes stay as they are."""
         head = self.backbone.head = self._shared_network(k)
         target = one_hot(torch.as_tensor(labels, dtype=torch.long, device=self.inputs.device), k)
-        with torch.no_grad():
-            codes = self.backbone.encoder(self.inputs)
+        codes = self.codes()
 
         def loss(rows: Tensor) -> dict[str, Tensor]:
             return {"labels": soft_cross_entropy(head(codes[:, rows]), target[rows], self.sound[:, rows])}
@@ -193,6 +192,11 @@ class Trainer:
         """All rows' (V, n, e) projected features and (V, n, k) predictions, as at prediction."""
         features, logits = self.backbone(self.inputs)
         return features, logits.softmax(-1)
+
+    @torch.no_grad()
+    def codes(self) -> Tensor:
+        """All rows' (V, n, e) codes, as at prediction."""
+        return self.backbone.encoder(self.inputs)
 
     def embed(self) -> np.ndarray:
         """(n, e): the mean of each sample's unit features."""

@@ -45,7 +45,7 @@ def completed(found: Assessment) -> Assessment:
     levels = found.proba.argmax(axis=1)[:, None] if found.levels is None else found.levels
     novelty, seen = 0 if found.novelty is None else found.novelty, ~found.missing.all(axis=1)
     return found._replace(
-        levels=np.where(seen[:, None], levels, -1).astype(np.int32),
+        levels=np.where(np.expand_dims(seen, 1), levels, -1).astype(np.int32),
         novelty=np.where(seen, novelty, 0).astype(np.float32),
     )
 

@@ -79,7 +79,7 @@ class Filler:
                 levels, wanted = np.unique(table[rows, j], return_inverse=True)
                 offsets = np.zeros(TREES)
             else:
-                levels, wanted, offsets = np.empty(0), scores[rows, inputs[0]], np.arange(TREES) % 2
+                levels, wanted, offsets = np.empty(0), scores[rows, inputs[0]], np.resize([0.0, 1.0], TREES)
             forest = Forest.fit(
                 seen, wanted - offsets[:, None] * seen[:, 0], categorical[j], most_rows, seed + j
             )

@@ -91,7 +91,7 @@ class Copula:
     def impute(self, table: np.ndarray) -> np.ndarray:
         """The table with a guess in each gap, but for columns that were never measured."""
         completed, owners, table = self.complete(self.encode(table)), self.owners, table.copy()
-        for j in np.flatnonzero(np.isnan(table).any(0)):
+        for j in np.flatnonzero(np.isnan(table).any(0)).tolist():
             gaps = np.isnan(table[:, j])
             table[gaps, j] = self.nearest(j, completed[:, owners == j][gaps])
         return table

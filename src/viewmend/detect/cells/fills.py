@@ -30,7 +30,7 @@ def find_fills(table: np.ndarray, checked: np.ndarray) -> Repeated:
     spiked = [spikes(*tally) & is_checked for tally, is_checked in zip(tallies, checked, strict=True)]
     suspects = [
         (j, value)
-        for j in np.flatnonzero(checked)
+        for j in np.flatnonzero(checked).tolist()
         for value in np.union1d(apart(*tallies[j], spiked[j]), off_scale(*tallies[j]))
     ]
     rest = table.copy()

@@ -1,7 +1,7 @@
 """What each column's sound values look like on their own."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import ndtri
@@ -53,7 +53,7 @@ class Margins:
         return np.where(values == 0, self.step[columns], widths) / np.hypot(values, self.unit[columns])
 
 
-def _described(values: np.ndarray) -> tuple[float | np.ndarray, ...]:
+def _described(values: np.ndarray) -> tuple[Any, ...]:
     distinct, size, normal = np.unique(values), np.median(np.abs(values)), ndtri(_LEVELS)
     # A value that fills most of the column would leave the others no spread.
     quantiles = np.quantile(np.r_[values, distinct], _LEVELS)

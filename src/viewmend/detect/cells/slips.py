@@ -202,7 +202,10 @@ class Slips:
         spread = self._deviation(at, local) * np.sqrt(np.maximum(room, 1))
         cells = np.flatnonzero(np.abs(self.margins.scaled(values, at) - centre) > odd * spread)
         parts = np.split(values[cells], np.searchsorted(at[cells], range(1, len(self.columns))))
-        vouched = [np.isin(*map(np.float32, pair)) for pair in zip(parts, self.sound, strict=True)]
+        vouched = [
+            np.isin(np.float32(part), np.float32(sound))
+            for part, sound in zip(parts, self.sound, strict=True)
+        ]
         cells = cells[~np.concatenate(vouched)]
         return rows[cells], at[cells], values[cells], centre[cells], spread[cells]
 

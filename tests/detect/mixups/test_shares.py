@@ -33,6 +33,14 @@ def test_outliers_that_fit_worse_than_strangers_are_no_share():
     assert fit_low_end(quantiles, np.ones(len(quantiles))).share < 0.003
 
 
+@pytest.mark.parametrize(("last", "share"), [(0, 0.1), (1, 0)])
+def test_blind_samples_lessen_the_share_only_if_their_statistic_counts(last, share):
+    rng = np.random.default_rng(0)
+    matched, shuffled = torch.tensor(rng.normal(size=(2, 2000, 2)))
+    matched[200:, last] += 5
+    assert Calibration.fit(matched, torch.ones(2000), shuffled, 0.3).share == pytest.approx(share, abs=0.02)
+
+
 def test_the_ratio_is_calibrated_in_spite_of_mismatched_pairs():
     rng = np.random.default_rng(0)
     matched = rng.normal(size=(4000, 1)) + 3 * (np.arange(4000) >= 400)[:, None]

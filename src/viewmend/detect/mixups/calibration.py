@@ -35,14 +35,19 @@ class Calibration:
     power: float
 
     @classmethod
-    def fit(cls, matched: Tensor, weight: Tensor, shuffled: Tensor, natural: float = 0.0) -> Self:
-        """From the statistics (n, k) of samples' own rows, under `weight`, and (m, k) of shuffled rows."""
+    def fit(cls, matched: Tensor, weight: Tensor, shuffled: Tensor, blind: float = 0.0) -> Self:
+        """From the statistics (n, k) of samples' own rows, under `weight`, and (m, k) of shuffled rows.
+
+        The last statistic fails on a `blind` share of the sound samples, which matters as far as it counts.
+        """
         own, weights, null = (values.double().cpu().numpy() for values in (matched, weight, shuffled))
         slopes, intercept = _logistic(own, weights, null)
         scores, null = own @ slopes + intercept, np.sort(null @ slopes + intercept)
         # Equal scores, as of categories, share their range of quantiles evenly.
         low, high = (np.searchsorted(null, scores, side) for side in ("left", "right"))
         quantiles = (low + np.random.default_rng(0).random(len(low)) * (high - low)) / len(null)
+        parts = slopes**2 * own.var(0)
+        natural = blind * parts[-1] / (parts.sum() + 1e-12)
         share, power, edges, density = fit_low_end(quantiles, weights, natural)
         knots = np.quantile(null, (edges[1:] + edges[:-1]) / 2)
         tail = np.log(density / (1 - share) + settings.NATURAL)

@@ -54,5 +54,7 @@ def fit_low_end(quantiles: np.ndarray, weights: np.ndarray, natural: float = 0.0
     power = float(quantiles[np.argmax(below - share * quantiles >= settings.TAIL * (1 - share))])
     density = np.tensordot(posterior, mass * rising) / np.diff(_EDGES)
     # Under a loose tie, sound pairs that say nothing spread evenly too, and cannot be told from mix-ups.
-    claimed = max(share - natural, 0) * float(np.interp(power, [settings.LOOSE, settings.FIRM], [0, 1]))
+    claimed = max(share - float(natural), 0) * float(
+        np.interp(power, [settings.LOOSE, settings.FIRM], [0, 1])
+    )
     return LowEnd(claimed, power, edges, density + share - claimed)

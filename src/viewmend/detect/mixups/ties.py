@@ -78,8 +78,8 @@ class Tie:
         ]
         if not (torch.stack(excess[1:]) * look.sum().sqrt() > settings.TIE_Z).any():
             return None
-        natural = without_overlap(columns, matrices, look) if columns else 0.0
-        calibration = Calibration.fit(torch.stack(matched, 1), look, torch.stack(shuffled, 1), natural)
+        blind = without_overlap(columns, matrices, look) if columns else 0.0
+        calibration = Calibration.fit(torch.stack(matched, 1), look, torch.stack(shuffled, 1), blind)
         return cls(views, canonical, columns, calibration), calibration(matched)
 
     def sides(self, features: list[Tensor], matrices: list[Matrix]) -> list[Side]:

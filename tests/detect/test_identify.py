@@ -3,7 +3,7 @@ import pytest
 import torch
 from sklearn.metrics import roc_auc_score
 
-from viewmend.datasets import corrupt, make_views
+from viewmend.datasets import corrupt, load_digit_views, make_views
 from viewmend.detect.identify import identify
 
 DENSE = make_views(600, 4, (40, 30, 20), separation=6, random_state=0)
@@ -124,3 +124,57 @@ def test_a_dozen_garbage_rows_are_found_in_a_small_wide_view(seed):
 def test_much_noise_is_found_where_no_sample_has_it_in_both_views():
     matrices, hit = corrupt(make_views(1500, 4, (60, 12), random_state=0).matrices, 0.6, random_state=0)
     assert_found(soundness(matrices), hit, 0.95)
+
+
+def test_noise_is_found_among_pixels_where_it_is_no_wider():
+    clean = load_digit_views()
+    matrices, hit = corrupt([clean.matrices[1], clean["pixels"]], 0.3, where="rest", random_state=1)
+    assert_found(soundness(matrices), hit)
+
+
+def rare_events(rng):
+    return (rng.random((600, 40)) < 0.02).astype(float)
+
+
+def zero_inflated(rng):
+    return rng.lognormal(5, 1, (600, 8)) * (rng.random((600, 8)) < rng.uniform(0.01, 0.4, 8))
+
+
+def giants(rng):
+    return np.exp(2 * rng.normal(size=(600, 1)) + rng.normal(0, 0.6, (600, 6)))
+
+
+def shallow_counts(rng):
+    return rng.poisson(rng.lognormal(-2, 1, 400) * rng.lognormal(0, 0.6, (600, 1))).astype(float)
+
+
+def a_far_tight_group(rng):
+    return np.vstack([DENSE.matrices[2][:570], rng.normal(40, 1, (30, 20))])
+
+
+def group_constants(rng):
+    return rng.normal(size=(12, 6))[rng.choice(12, 600, p=np.arange(1, 13) / 78)]
+
+
+@pytest.mark.parametrize(
+    "make", [rare_events, zero_inflated, giants, shallow_counts, a_far_tight_group, group_constants]
+)
+def test_rare_is_not_wrong_even_where_no_other_view_bears_it_out(make):
+    for rng in map(np.random.default_rng, range(3)):
+        assert np.mean(soundness([DENSE.matrices[0], make(rng)]) < 0.5) <= 0.005
+
+
+def test_a_wide_group_is_spared_if_another_view_sees_it_and_condemned_if_not():
+    rng = np.random.default_rng(0)
+    first, second = (matrix.copy() for matrix in DENSE.matrices[:2])
+    second[:60] = rng.normal(0, 3 * second.std(), (60, 30))
+    assert np.mean(soundness([first, second])[:60, 1] < 0.5) > 0.95
+    first[:60] = first[DENSE.labels == 0][-60:]
+    assert soundness([first, second]).min() > 0.5
+
+
+def test_neither_the_seed_nor_the_order_of_rows_changes_the_verdict():
+    matrices, _ = corrupt(DENSE.matrices, 0.3, ["scramble", "uniform"], random_state=1)
+    order = np.random.default_rng(0).permutation(600)
+    again = identify([matrix[order] for matrix in matrices], [None] * 3, 1, torch.device("cpu")).verdict.look
+    assert np.mean(np.abs(again.numpy() - soundness(matrices)[order]) > 0.05) < 0.005

@@ -47,7 +47,7 @@ def sound_share(group: Group, agreement: Comparison) -> float:
        rest. A reading is spared by any agreement, and most of a view by any that is not surely less.
     2. A group that agrees clearly less than the rest is sound only in that ratio. To condemn most of a view
        so, the group must also be marked, have independent columns, and not agree at all.
-    3. A marked minority that is halfway there is doubted, but not condemned.
+    3. A marked minority that surely agrees less is doubted, but not condemned.
     """
     margin = settings.DEVIATIONS * agreement.error
     tolerated = max(agreement.rest + 2 * agreement.rest_error, 2 * agreement.error)
@@ -58,6 +58,7 @@ def sound_share(group: Group, agreement: Comparison) -> float:
     overwhelming = group.marked and group.independent and agreement.own < margin
     if agreement.under(settings.LESS) and (group.minority or overwhelming):
         return max(agreement.own / agreement.rest, settings.LEAST_SOUND)
-    if agreement.under((1 + settings.LESS) / 2) and group.marked and group.minority:
-        return max((agreement.own + margin) / agreement.rest, settings.DOUBTED)
+    halved = agreement.own < settings.LESS * agreement.rest
+    if group.marked and group.minority and agreement.under(1) and (halved or group.extreme):
+        return settings.DOUBTED if halved else (1 + settings.DOUBTED) / 2
     return 1.0

@@ -12,7 +12,7 @@ REFERENCE = 0.05  # rows that are fewer than this share of a group set no standa
 UNIQUE = 0.9  # a view's rows do not repeat if this share of them occur once
 STRAY = 1e-5  # the density of rows that fit no group, which puts the border at over 4 deviations
 STRAY_SOUND = 0.25  # such a row's chance to be sound: low, but the other views can still clear it
-DOUBTED = 0.6  # the least share of a group that is doubted: it ranks low, but is not flagged on its look
+DOUBTED = 0.55  # the least share of a group that is doubted: it ranks low, but is not flagged on its look
 LEAST_SOUND = 0.01  # no group is condemned beyond doubt
 
 CLIP = 3.0  # deviations at which a cell is clipped, so that one wild cell condemns no row

@@ -8,6 +8,7 @@ from scipy.special import chdtri, ndtr
 from viewmend.data.matrix import Matrix, to_dense
 from viewmend.detect import settings
 from viewmend.prepare import algebra
+from viewmend.prepare.mixed import bent, least_skewed
 
 _SLOTS = 4  # more views than this share columns in the witnesses' space, which keeps the cost linear
 
@@ -35,7 +36,7 @@ class Texture(NamedTuple):
     """A group's cells beside those of the other rows.
 
     Attributes:
-        wider: Its variance is clearly larger.
+        wider: Its variance is clearly larger, and it spreads over the other rows. A cluster lies beside them.
         broadly: So is the middle of most columns. Rare values, such as mutations, only lengthen their tails.
     """
 
@@ -51,6 +52,9 @@ def texture(matrix: Matrix, columns: np.ndarray | None, own: np.ndarray, rest: n
     rows = rows if columns is None else rows[:, columns]
     used = algebra.most_used(algebra.column_counts(rows), settings.TEST_COLUMNS)
     rows = to_dense(rows if used is None else rows[:, used])
+    # Large amounts vary more than small ones, so skewed columns are compared by their logarithms.
+    amounts = (np.fmin.reduce(rows) >= 0) & (np.mean(rows[len(own) :] > 0, axis=0) > 0.5)
+    rows[:, amounts] = bent(rows[:, amounts], least_skewed(rows[:, amounts]))
     mean, deviation = algebra.column_moments(rows)
     cells = np.nan_to_num(
         np.arcsinh(((rows - mean) / np.maximum(deviation, algebra.TINY)).astype(np.float32))
@@ -61,9 +65,11 @@ def texture(matrix: Matrix, columns: np.ndarray | None, own: np.ndarray, rest: n
     broadly = np.sum(spans[0] ** 2 > settings.WIDER * spans[1] ** 2) > settings.MOST * np.count_nonzero(
         deviation
     )
+    covered = np.abs(sides[0].mean(0) - sides[1].mean(0)) <= settings.DEVIATIONS * sides[0].std(0)
+    covers = covered.mean() > settings.MOST
     rng = np.random.default_rng(0)
     ours, theirs = (dependence(side) - dependence(rng.permuted(side, axis=0)) for side in sides)
-    return Texture(bool(wider), bool(broadly), Comparison(ours, 2 / len(own), theirs, 2 / len(rest)))
+    return Texture(bool(wider and covers), bool(broadly and covers), Comparison(ours, 2 / len(own), theirs, 2 / len(rest)))
 
 
 def dependence(cells: np.ndarray) -> float:

@@ -47,8 +47,8 @@ class ColumnScaler:
         )
         values, types = rows[:, numeric].astype(np.float64), types[numeric]
         bends, from_zero = np.full(len(numeric), np.inf), np.isin(types, ["amount", "count"])
-        bends[from_zero] = _least_skewed(values[spaced(len(values), _ROWS)][:, from_zero])
-        values = _bent(values, bends)
+        bends[from_zero] = least_skewed(values[spaced(len(values), _ROWS)][:, from_zero])
+        values = bent(values, bends)
         centres, deviations = column_moments(values.clip(*column_quantiles(values, TAILS)))
         deviations = np.where(deviations > 1e-12 * np.abs(centres), deviations, column_moments(values)[1])
         spans = np.fmax.reduce(values) - np.fmin.reduce(values)
@@ -60,7 +60,7 @@ class ColumnScaler:
 
     def apply(self, rows: np.ndarray) -> np.ndarray:
         """The scaled rows in float32. A missing cell is NaN, and so is a level that the fit never saw."""
-        standard = (_bent(rows[:, self.numeric], self.bends) - self.centres) * self.factors
+        standard = (bent(rows[:, self.numeric], self.bends) - self.centres) * self.factors
         parts = [self.reach * np.arcsinh(standard.clip(-1e9, 1e9).astype(np.float32) / self.reach)]
         for column, levels in zip(self.categories, self.levels, strict=True):
             known = np.isin(rows[:, column], levels)[:, None]
@@ -68,21 +68,21 @@ class ColumnScaler:
         return np.hstack(parts)
 
 
-def _bent(values: np.ndarray, bends: np.ndarray) -> np.ndarray:
+def bent(values: np.ndarray, bends: np.ndarray) -> np.ndarray:
     """arcsinh(x / bend) is linear under the bend and logarithmic over it, and allows zero."""
     values, finite = values.astype(np.float64), np.isfinite(bends)
     values[:, finite] = np.arcsinh(values[:, finite] / bends[finite])
     return values
 
 
-def _least_skewed(values: np.ndarray) -> np.ndarray:
+def least_skewed(values: np.ndarray) -> np.ndarray:
     """Each column's bend: the one that leaves it most symmetric, going by all but its tails."""
     typical = np.nan_to_num(column_quantiles(np.where(values > 0, values, np.nan), [0.5])[0], nan=1)
     values, skews = values.clip(*column_quantiles(values, TAILS)), []
     for bend in _BENDS:
-        bent = _bent(values, bend * typical)
-        mean, deviation = column_moments(bent)
-        skews.append(np.abs(np.nansum(((bent - mean) / np.maximum(deviation, TINY)) ** 3, axis=0)))
+        tried = bent(values, bend * typical)
+        mean, deviation = column_moments(tried)
+        skews.append(np.abs(np.nansum(((tried - mean) / np.maximum(deviation, TINY)) ** 3, axis=0)))
     return _BENDS[np.argmin(skews, axis=0)] * typical
 
 

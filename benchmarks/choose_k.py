@@ -3,7 +3,7 @@
 python benchmarks/choose_k.py bbcsport.mat uci-digit.mat
 
 Figures are the adjusted Rand index in percent: of `labels_`, of the best of `levels_`, of a fit that is told
-the number of classes, and between two fits with other seeds and row orders (`steady`). `cost` is the processor
+the number of classes, and between two fits with other seeds and row orders (`steady`). `cost` is the CPU
 time of a fit that chooses over that of a fit that is told.
 """
 

@@ -85,3 +85,11 @@ def test_a_small_unrelated_view_is_set_aside_and_named():
     assert evaluate(truth, groups.labels)["acc"] > 0.97
     assert groups.weights[2] < 0.01
     assert groups.support.other_groupings == [2]
+
+
+def test_a_view_with_few_sound_rows_gets_drafts_of_its_own():
+    features, reliability, _ = example()
+    assert not join_views(features, reliability, 4, 0).scarce
+    reliability[60:, 1] = 0
+    (scarce,) = join_views(features, reliability, 4, 0).scarce
+    assert torch.allclose(scarce[:60], features[1, :60])

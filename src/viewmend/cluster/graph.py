@@ -33,7 +33,7 @@ def links(rows: np.ndarray, near: np.ndarray, n: int) -> sparse.csr_array:
 
 
 class ViewGraph(NamedTuple):
-    """One view's sound rows (m,) and each one's nearest among them (m, count), as positions among n samples."""
+    """One view's sound rows (m,) and each one's nearest among them (m, count), as positions among n."""
 
     rows: np.ndarray
     near: np.ndarray
@@ -61,6 +61,12 @@ def information(flows: np.ndarray) -> np.ndarray:
 def modularity(flows: np.ndarray) -> np.ndarray:
     """The share of the edges that stay inside a cluster, less what chance would give."""
     return (flows.diagonal(0, -2, -1) - np.square(flows.sum(-1))).sum(-1)
+
+
+def retention(flows: np.ndarray) -> np.ndarray:
+    """The share of a cluster's edges that stay inside it, above chance, as a mean over clusters."""
+    sizes = flows.sum(-1)
+    return ((flows.diagonal(0, -2, -1) / (sizes + 1e-12) - sizes) / (1 - sizes + 1e-12)).mean(-1).clip(min=0)
 
 
 def merit(own: np.ndarray, joint: np.ndarray) -> np.ndarray:

@@ -86,7 +86,7 @@ def _gaussians(features: Tensor, members: Tensor, labels: Tensor) -> tuple[Tenso
 
 
 def _measures(features: Tensor, pointed: Tensor, means: Tensor, whitening: Tensor) -> Tensor:
-    """(2, V, n) the log distance, and one less the cosine. The last feature is the lift, which has no angle."""
+    """(2, V, n) the log distance, and one less the cosine. The last feature, the lift, has no angle."""
     centres = means[torch.arange(len(features), device=features.device)[:, None], pointed]
     distance = torch.linalg.vector_norm((features - centres) @ whitening, dim=2).square().log1p()
     return torch.stack([distance, 1 - cosine_similarity(features[..., :-1], centres[..., :-1], dim=2)])

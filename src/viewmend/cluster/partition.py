@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from viewmend.cluster.consensus import ballots, consensus, polished, stability
-from viewmend.cluster.drafts import Drafts, Judge, Resamples
+from viewmend.cluster.drafts import Judge, Resamples
 from viewmend.cluster.graph import NO_CUT, flows, links, neighbours, reach
 from viewmend.cluster.levels import MOST, Level, climb, level, spread
 from viewmend.cluster.shape import is_one_cloud, parted
@@ -118,19 +118,17 @@ def settle_groups(space: Space, plan: Plan, learned: Tensor | None, seed: int) -
         return Groups(labels, plan.k, plan.scores, space.weights, labels, 0.0, {}, support)
 
     points, plain = space.beside(learned, _LAST_LENGTH), space.plain[rows]
-    spaces = [plain] if learned is None else [plain, points[rows]]
+    spaces = [plain, *space.scarce, *([] if learned is None else [points[rows]])]
     nears = [_nearest(each, k, seed) for each in spaces]
     # A space's own graph favours its own drafts, so all are judged on the mean of the graphs.
     joint = sum((_fine(near, k) for near in nears), plan.judge.joint) / (1 + len(nears))
     # Now that the clusters' size is known, the views' graphs reach past clumps of near copies.
     judge = Judge(space.evidence(int(np.clip(len(rows) / k / 1.5, 3, WIDEST))), joint.tocoo())
-    first = plan.levels[k].drafts.labels
     parts = [
         Resamples(each, near, judge, _MORE, max(k, min(2 * k, _ROOM)), seed + offset).cut(k)
         for offset, (each, near) in enumerate(zip(spaces, nears, strict=True), 1)
     ]
-    parts.append(Drafts(first, np.array([judge.merit(labels, k) for labels in first])))
-    drafts = Drafts(*map(np.concatenate, zip(*parts, strict=True)))
+    drafts = judge.ranked(np.vstack([part.labels for part in (*parts, plan.levels[k].drafts)]), k)
     labels = polished(consensus(drafts, k), k, plain, judge)
     held = stability(drafts, labels, k)
     support = Support(

@@ -20,6 +20,7 @@ WIDEST = 60  # neighbours in a view
 _ROWS = 3000  # clusters are drawn on this many samples; the others follow their neighbours
 _WIDTH = 96
 _NEIGHBOURS = 10
+_SCARCE = 0.5  # of the fullest view's sound rows
 _ROUGH = 8  # clusters that are enough to see what a view knows
 _PREDICTORS = 16
 _RELATED = 0.02  # the least share of a view's variance that the others must explain
@@ -32,6 +33,7 @@ class Space:
     Attributes:
         plain: (n, e) the views joined under their `weights` (V,), which sum to 1.
         linear: The drawn samples before their rows were scaled to unit length, which would flatten a cloud.
+        scarce: The drawn samples in the view with the fewest sound rows, if the others drown it; or nothing.
         rows: The samples that clusters are drawn on.
         graphs, say: The views' own neighbour graphs among `rows`, and how much each counts.
         other_groupings: The views that hold groups unrelated to the other views.
@@ -39,6 +41,7 @@ class Space:
 
     plain: Tensor
     linear: Tensor
+    scarce: list[Tensor]
     reliability: Tensor
     weights: Tensor
     rows: np.ndarray
@@ -112,8 +115,10 @@ def join_views(
     say = (weights / weights.max() / 0.1).clamp_max(1) * (sizes / 100).clamp(1e-6, 1)
     plain = _narrowed(_fuse(filled, weights), _WIDTH, generator, rows)
     linear = _narrowed(join(_linear(filled[:, rows]) * weights.sqrt()[:, None, None]), _PREDICTORS, generator)
+    drowned = rectify and sizes.min() < _SCARCE * sizes.max()
+    scarce = [filled[sizes.argmin(), rows]] if drowned else []
     return Space(
-        plain, linear, reliability, weights, rows, graphs, (say / say.sum()).tolist(), other_groupings
+        plain, linear, scarce, reliability, weights, rows, graphs, (say / say.sum()).tolist(), other_groupings
     )
 
 

@@ -112,9 +112,11 @@ def test_the_labels_are_those_of_the_corrected_samples(run, folder, tmp_path):
 
 
 def test_a_file_that_is_out_of_step_is_told_first_in_one_sentence(run, folder, tmp_path):
-    table = sound_tables()["b"]
-    table.iloc[np.roll(np.arange(N), 1)].set_axis(IDS).to_csv(tmp_path / "b.csv")
-    out = run("predict", folder / "out/model.viewmend", *inputs(folder, "ac"), "b.csv", "--drop", "site").out
+    order = np.random.default_rng(0).permutation(N)  # Groups that take turns would hide the shift.
+    for name, table in sound_tables().items():
+        rows = np.roll(order, 1) if name == "b" else order
+        table.iloc[rows].set_axis(IDS[order]).to_csv(tmp_path / f"{name}.csv")
+    out = run("predict", folder / "out/model.viewmend", *inputs(tmp_path), "--drop", "site").out
     first, second = out.splitlines()[:2]
     assert first.startswith("Most rows of b (")
     assert "out of step" in second

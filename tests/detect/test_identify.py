@@ -149,7 +149,7 @@ def shallow_counts(rng):
 
 
 def a_far_tight_group(rng):
-    return np.vstack([DENSE.matrices[2][:570], rng.normal(40, 1, (30, 20))])
+    return np.vstack([rng.permutation(DENSE.matrices[2])[:570], rng.normal(40, 1, (30, 20))])
 
 
 def group_constants(rng):

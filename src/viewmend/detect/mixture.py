@@ -58,8 +58,10 @@ class Mixture:
         return np.einsum("gi,ij,gj->g", gaps, np.linalg.inv(self.covariances[0]), gaps) < 3
 
     def beyond_null(self) -> np.ndarray:
-        """(parts,) bool: those whose rows are clearly wider than the null's."""
-        return self.means[:, 0] > self.means[0, 0] + np.log(settings.WIDER)
+        """(parts,) bool: clearly wider than the null, or wider and, but for an offset, as incoherent."""
+        spread, _, fine = (self.means - self.means[0]).T
+        incoherent = fine > -np.sqrt(settings.DEVIATIONS * self.covariances[0, 2, 2])
+        return spread > np.where(incoherent & ~self.at_null(), 0, np.log(settings.WIDER))
 
     def log_densities(self, looks: np.ndarray) -> np.ndarray:
         """(parts, n) each part's weighted density at the looks."""

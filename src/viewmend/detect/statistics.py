@@ -69,7 +69,11 @@ def texture(matrix: Matrix, columns: np.ndarray | None, own: np.ndarray, rest: n
     covers = covered.mean() > settings.MOST
     rng = np.random.default_rng(0)
     ours, theirs = (dependence(side) - dependence(rng.permuted(side, axis=0)) for side in sides)
-    return Texture(bool(wider and covers), bool(broadly and covers), Comparison(ours, 2 / len(own), theirs, 2 / len(rest)))
+    return Texture(
+        bool(wider and covers),
+        bool(broadly and covers),
+        Comparison(ours, 2 / len(own), theirs, 2 / len(rest)),
+    )
 
 
 def dependence(cells: np.ndarray) -> float:

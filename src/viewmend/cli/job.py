@@ -175,7 +175,7 @@ class Job:
         ids, names, clean_proba = views.sample_ids, model.view_names_, found.clean_proba
         screened, parts = model._screened(arranged.views), [part_of(found, 0, threshold)]
         issues = issues_across(screened, arranged.views, parts, ids, threshold)
-        cell_issues, sentences = model.find_cell_issues(views, threshold), []
+        cell_issues, sentences = model.find_cell_issues(views, threshold), list[str]()
         if self.mending is not None:
             found, sentences = mend(
                 model, *data, arranged, found, results, threshold=threshold, **self.mending

@@ -79,9 +79,8 @@ class KnownFit(BaseEstimator):
         return pd.DataFrame(issues).sort_values("clean_proba", kind="stable")
 
     def find_cell_issues(self, views, threshold):
-        return pd.DataFrame(
-            self.cell_issues, columns=["sample", "view", "column", "issue", "clean_proba", "detail"]
-        )
+        columns = ["sample", "view", "column", "issue", "clean_proba", "detail"]
+        return pd.DataFrame(self.cell_issues, columns=columns).assign(value=-999.0, expected=0.5)
 
     def summary(self, views=None):
         views = self.views() if views is None else views

@@ -6,7 +6,7 @@ from known_fit import KnownFit
 
 from viewmend.cluster.support import FIRMNESS, Support
 from viewmend.report import summarize
-from viewmend.report.wording import percent
+from viewmend.report.wording import percent, short_names
 
 
 @pytest.fixture(scope="module")
@@ -89,7 +89,7 @@ def test_a_view_that_is_mostly_bad_is_told_of_first():
 def test_bad_cells_mix_ups_and_loose_ties_are_told():
     model = KnownFit().fit()
     cells = [("rna", "fill"), ("rna", "fill"), ("image", "sign")]
-    model.cell_issues = [("s1", view, "x", kind, 0.1, "") for view, kind in cells]
+    model.cell_issues = [("s1", view, f"{view}_1", kind, 0.1, "") for view, kind in cells]
     issues = model.find_issues(model.views())
     issues.loc[issues["sample"] == "s1", "belongs_to"] = "s2"
     issues.attrs["notes"] = ["Too loosely tied."]
@@ -112,3 +112,13 @@ def test_levels_firmness_and_other_groupings_are_told():
         f"{FIRMNESS['close call']} Other levels have 2 and 7 clusters. The samples group differently in image"
     )
     assert [cluster["stability"] for cluster in saved["clusters"]] == [1, 0.5, 0.75]
+
+
+@pytest.mark.parametrize(
+    "form", ["{}_and_a_long_common_ending_here", "a_long_common_start_{}_and_a_long_ending"]
+)
+def test_long_names_are_shortened_and_still_told_apart(form):
+    names = [form.format(part) for part in ("tumour_core_1", "tumour_core_2", "margin", "tumour_core_11")]
+    short = short_names(names)
+    assert len(set(short)) == len(names)
+    assert all(len(cut) < len(name) for cut, name in zip(short, names, strict=True))

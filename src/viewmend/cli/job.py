@@ -7,7 +7,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -32,10 +32,11 @@ _NOTES_SHOWN = 8
 
 
 class Data(NamedTuple):
-    """Views, and where in its file each came from."""
+    """Views, and where in its file each came from; and what to call the data set."""
 
     views: Views
     origins: list[Origin | None]
+    name: str | None = None
 
 
 class _Written(NamedTuple):
@@ -105,7 +106,7 @@ class Job:
         self._progress(*(f"  {guess}" for guess in views.notes[:_NOTES_SHOWN]))
         if len(views.notes) > _NOTES_SHOWN:
             self._progress(f"  {len(views.notes) - _NOTES_SHOWN:,} more guesses are in summary.json.")
-        return Data(views, origins)
+        return Data(views, origins, _data_name(paths))
 
     def fit(self, model: "MultiViewClusterer", data: Data, results: Results, report: bool) -> None:
         """Fit the model, and write it and all that it finds."""
@@ -124,11 +125,11 @@ class Job:
             found, issues, cell_issues, sentences = self._write(model, data, results, model.fit_assess(views))
             model.labels_, model.confidence_ = labels_of(found), confidence_of(found)
             model.embedding_, model.levels_ = found.embedding, found.levels
-            summary = summarize(model, views, issues, self.threshold, cell_issues)
+            summary = summarize(model, views, issues, self.threshold, cell_issues, data.name)
             results.summary |= summary.to_dict()
             results.summary["summary"] += sentences
             if report:
-                write_report(summary, results.path / REPORT)
+                write_report(replace(summary, mending="".join(sentences[:1])), results.path / REPORT)
         model.set_params(verbose=False).save(results.path / MODEL)
         settings = model.get_params().items()
         results.summary["parameters"] = {name: list(v) if isinstance(v, range) else v for name, v in settings}
@@ -178,7 +179,7 @@ class Job:
         cell_issues, sentences = model.find_cell_issues(views, threshold), list[str]()
         if self.mending is not None:
             found, sentences = mend(
-                model, *data, arranged, found, results, threshold=threshold, **self.mending
+                model, views, data.origins, arranged, found, results, threshold=threshold, **self.mending
             )
             issues["cluster"] = pd.Series(labels_of(found), ids)[issues["sample"]].to_numpy()
         labels, confidence = labels_of(found), confidence_of(found)
@@ -215,3 +216,11 @@ class Job:
     def _progress(self, *lines: str) -> None:
         if not self.quiet:
             note(*lines)
+
+
+def _data_name(paths: Sequence[Path]) -> str | None:
+    """The one file's name, or that of the folder that holds them all, unless it is the user's own."""
+    if len(paths) == 1:
+        return paths[0].absolute().name
+    folder, *others = {path.resolve().parent for path in paths}
+    return None if others or folder == Path.home() else folder.name

@@ -8,9 +8,10 @@ from matplotlib.colors import LinearSegmentedColormap, to_hex
 
 from viewmend.report.findings import label_text
 
-BLUE, RED, GREY, INK = "#3b6fb6", "#c8412f", "#b4bac2", "#22272e"
+BLUE, RED, GREY, INK = "#3b6fb6", "#c8412f", "#cdd2d8", "#22272e"
 RELIABILITY = LinearSegmentedColormap.from_list("reliability", [RED, "#f0b95b", "#8db4dc"])
-_FIRST = "#3b6fb6 #e8862d #3d9c5c #d1453b #8c62b8 #8a5a44 #e07ab8 #56b8cc #b3b327 #5c6670".split()  # noqa: SIM905
+# Petroff's ten colours (arXiv:2107.02270), chosen to stay apart under colour-blind vision.
+_FIRST = "#3f90da #ffa90e #bd1f01 #832db6 #92dadd #a96b59 #e76300 #b9ac70 #717581 #94a4a2".split()  # noqa: SIM905
 
 
 def category_colour(index: int) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from viewmend.report.wording import count, join, percent
 
-_CELL_NOUNS = {"fill": "fill value", "scale": "slipped scale", "sign": "wrong sign", "outlier": "outlier"}
+CELL_NOUNS = {"fill": "fill value", "scale": "slipped scale", "sign": "wrong sign", "outlier": "outlier"}
 
 
 @dataclass(frozen=True)
@@ -54,12 +54,17 @@ class Faults:
         own = [text for text in (self._cells(), self._mix_ups()) if text]
         if not self.condemned:
             return [*sentences, *own, *self.notes]
+        return [self.alarm(), *self.notes, *sentences, *own]
+
+    def alarm(self) -> str:
+        """The warning that some views are mostly bad; empty if none is."""
+        if not self.condemned:
+            return ""
         shares = join([f"{view} ({percent(self.bad_shares[view])})" for view in self.condemned])
-        first = (
+        return (
             f"Most rows of {shares} were flagged as bad. Before you rely on these results or mend anything, "
             "check that the files were read rightly and list the same samples."
         )
-        return [first, *self.notes, *sentences, *own]
 
     def to_dict(self) -> dict[str, Any]:
         """The entries of summary.json."""
@@ -79,7 +84,7 @@ class Faults:
     def _cells(self) -> str:
         if not (total := self.cells.total()):
             return ""
-        kinds = join([count(n, _CELL_NOUNS.get(kind, kind)) for kind, n in self._kinds()])
+        kinds = join([count(n, CELL_NOUNS.get(kind, kind)) for kind, n in self._kinds()])
         view = max(self.bad_shares, key=self.bad_cells)
         where = f", {self.bad_cells(view):,} of them" if self.bad_cells(view) < total else ""
         return f"{count(total, 'cell')} {'is' if total == 1 else 'are'} bad{where} in {view}: {kinds}."

@@ -1,4 +1,4 @@
-"""Each figure, drawn on the axes it is given from a table of `report.tables`.
+"""Each figure, drawn on the axes it is given from a table of `report.findings`.
 
 Users' text is always drawn with `**_PLAIN`, so that `$x$` is never read as mathematics.
 """
@@ -13,12 +13,11 @@ from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from viewmend.report.colours import BLUE, GREY, INK, RED, RELIABILITY, categories, category_colour
-from viewmend.report.wording import percent
+from viewmend.report.wording import percent, short_names
 
 _PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 _MAX_TICKS = 24
 _MAX_WRITTEN = 12  # rows or columns of a grid whose cells still have room for their numbers
-_MAX_NAME = 22
 
 
 def embedding(ax: Axes, points: pd.DataFrame, colour: str) -> None:
@@ -32,8 +31,8 @@ def embedding(ax: Axes, points: pd.DataFrame, colour: str) -> None:
         ax.scatter(points.x, points.y, c=np.append(key["colour"], GREY)[codes], **style)
         text: dict[str, Any] = {"ha": "center", "va": "center", "size": 9 if len(key) < 30 else 6, **_PLAIN}
         halo = [withStroke(linewidth=2, foreground="white")]
-        for x, y, name in key[["x", "y", "name"]].to_numpy()[:200]:
-            ax.text(x, y, _short(name), color=INK, path_effects=halo, **text)
+        for x, y, name in zip(key["x"][:200], key["y"], short_names(key["name"]), strict=False):
+            ax.text(x, y, name, color=INK, path_effects=halo, **text)
     ax.set(xticks=[], yticks=[])
     ax.set_aspect("equal", adjustable="datalim")
     ax.spines[:].set_visible(False)
@@ -57,7 +56,7 @@ def cluster_sizes(ax: Axes, clusters: pd.DataFrame) -> None:
 def markers(ax: Axes, found: pd.DataFrame) -> None:
     """The effect of each marker in `found`, which holds one cluster's."""
     found = found.sort_values("effect", ascending=False)
-    names = [f"{_short(row.feature)} ({_short(row.view)})" for row in found.itertuples()]
+    names = list(map("{} ({})".format, short_names(found["feature"]), short_names(found["view"])))
     _bars(ax, names, found["effect"], np.where(found["effect"] > 0, BLUE, RED))
     ax.axvline(0, color=INK, linewidth=0.8)
     ax.set_xlabel("Difference from other clusters (standard deviations)")
@@ -67,15 +66,15 @@ def markers(ax: Axes, found: pd.DataFrame) -> None:
 
 def view_weights(ax: Axes, views: pd.DataFrame) -> None:
     """Each view's weight in the clustering."""
-    _share_bars(ax, list(map(_short, views["view"])), views["weight"], BLUE)
+    _share_bars(ax, short_names(views["view"]), views["weight"], BLUE)
     ax.set_xlabel("Weight in the clustering")
 
 
 def bad_rows(ax: Axes, views: pd.DataFrame) -> None:
     """Each view's share of bad rows among those that are there; its missing share is under its name."""
     names = [
-        _short(name) + (f"\n({percent(missing)} missing)" if missing else "")
-        for name, missing in views[["view", "missing_share"]].to_numpy()
+        name + (f"\n({percent(missing)} missing)" if missing else "")
+        for name, missing in zip(short_names(views["view"]), views["missing_share"], strict=True)
     ]
     _share_bars(ax, names, views["bad_share"], RED)
     ax.set_xlabel("Bad rows, of those present")
@@ -178,13 +177,7 @@ def _ticks(names: pd.Index) -> tuple[range, list[str]]:
     """Evenly spaced positions that end at the last name, and their names."""
     step = 1 if len(names) <= _MAX_TICKS else -(-len(names) // 10)
     positions = range((len(names) - 1) % step, len(names), step)
-    return positions, [_short(names[position]) for position in positions]
-
-
-def _short(name: object) -> str:
-    text = " ".join(str(name).split())
-    half = _MAX_NAME // 2
-    return text if len(text) <= _MAX_NAME else f"{text[:half]}…{text[1 - half :]}"
+    return positions, short_names(names[positions])
 
 
 def _compact(n: int) -> str:

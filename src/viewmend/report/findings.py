@@ -1,6 +1,6 @@
 """The numbers behind each figure, measured from a fitted model. All are small at any sample count."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,21 +18,46 @@ _MAX_CLASSES = 200
 _CURVE_POINTS = 60
 
 
+class Level(NamedTuple):
+    """A `cluster_table` and a `marker_table` for one column of `levels_`; `chosen` if that is `labels_`."""
+
+    clusters: pd.DataFrame
+    markers: pd.DataFrame
+    chosen: bool
+
+
 def cluster_table(model: Any) -> pd.DataFrame:
     """A row a cluster: `cluster`, `size`, `share` of those clustered, mean `confidence` and `stability`."""
-    size, confidence = (
-        np.bincount(model.labels_ + 1, weights, model.n_clusters_ + 1)[1:]
-        for weights in (None, model.confidence_)
-    )
-    table = pd.DataFrame({"cluster": np.arange(len(size)), "size": size, "share": size / size.sum()})
+    table = _sizes(model.labels_, model.n_clusters_)
+    confidence = np.bincount(model.labels_ + 1, model.confidence_, model.n_clusters_ + 1)[1:]
     stability = np.nan if model.support_ is None else model.support_.stability.astype(float)
     return table.assign(confidence=confidence / table["size"], stability=stability)
 
 
-def marker_table(model: Any, X: Any, sound: np.ndarray, top: int) -> pd.DataFrame:
-    """What `model.find_markers(X, top)` gives, from the fitted labels and the rows that are `sound`."""
+def _sizes(labels: np.ndarray, n_clusters: int = 0) -> pd.DataFrame:
+    size = np.bincount(labels + 1, minlength=n_clusters + 1)[1:]
+    return pd.DataFrame({"cluster": np.arange(len(size)), "size": size, "share": size / size.sum()})
+
+
+def level_tables(model: Any, X: Any, sound: np.ndarray, top: int) -> list[Level]:
+    """The levels from coarse to fine. Only the chosen one has confidence and stability."""
+    chosen = (model.levels_ == model.labels_[:, None]).sum(axis=0).argmax()
+    return [
+        Level(cluster_table(model), marker_table(model, X, sound, top, model.labels_), True)
+        if level == chosen
+        else Level(
+            _sizes(labels).assign(confidence=np.nan, stability=np.nan),
+            marker_table(model, X, sound, top, labels),
+            False,
+        )
+        for level, labels in enumerate(model.levels_.T)
+    ]
+
+
+def marker_table(model: Any, X: Any, sound: np.ndarray, top: int, labels: np.ndarray) -> pd.DataFrame:
+    """What `model.find_markers(X, top)` gives, from these clusters and the rows that are `sound`."""
     views = model._arrange(X).views
-    return find_markers(views, model.labels_, sound, top, check_column_types(model.column_types, views))
+    return find_markers(views, labels, sound, top, check_column_types(model.column_types, views))
 
 
 def weight_table(model: Any) -> pd.DataFrame:
@@ -68,14 +93,17 @@ def agreement_table(model: Any, X: Any) -> pd.DataFrame:
     return pd.DataFrame(same / np.where(both, both, np.nan), names, [*names, "final"])
 
 
-def map_table(model: Any, labels: ArrayLike | None = None) -> pd.DataFrame:
-    """A bounded sample that keeps small clusters, laid out in the plane and indexed by row.
+def map_table(
+    model: Any, labels: ArrayLike | None = None, size: int = _MAP_SAMPLES, keep: ArrayLike = ()
+) -> pd.DataFrame:
+    """About `size` random samples, small clusters, and the rows to `keep`, laid out and indexed by row.
 
     `reliability` is the lowest clean probability among the sample's rows, and `worst_view` is that row's
     view. There is a `label` column where labels are given.
     """
     floor = min(_MAP_SAMPLES_A_CLUSTER, 2 * _MAP_SAMPLES // model.n_clusters_)
-    rows = sample_clusters(model.labels_, _MAP_SAMPLES, floor)
+    rows = np.union1d(sample_clusters(model.labels_, size, floor), keep).astype(int)
+    rows = rows[model.labels_[rows] >= 0]
     clean = np.where(model.missing_[rows], np.inf, model.clean_proba_[rows])
     table = pd.DataFrame(lay_out(model.embedding_[rows], model.labels_[rows]), rows, ["x", "y"]).assign(
         cluster=model.labels_[rows],

@@ -13,12 +13,14 @@ from viewmend.metrics import evaluate
 from viewmend.report import findings
 from viewmend.report.faults import Faults
 from viewmend.report.wording import count, join, percent
+from viewmend.report.worklist import Worklist
 
 _MARKERS = 5
 _WORST_ISSUES = 6  # of each kind
 _WORST_CELLS = 20  # each the worst of its column and kind
 _AGREEMENT_SAMPLES = 2_000
 _RUNNERS_UP = 2
+_NAMED_VIEWS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,7 @@ class Summary:
     `report.findings` describes the tables. `agreement` is None with one view or one cluster; `scores` and
     `confusion` are None without labels. `k_scores` is empty when the number of clusters was given.
     `levels` has the number of clusters at each level, and `firmness` is None where the method does not tell.
+    `name` is the data set's, and `mending` says what was mended, if anything was.
     """
 
     method: str
@@ -44,13 +47,21 @@ class Summary:
     curves: dict[str, pd.Series]
     scores: dict[str, float] | None
     confusion: pd.DataFrame | None
-    points: pd.DataFrame
     notes: list[str]
     faults: Faults
     worst_cells: pd.DataFrame
     levels: list[int]
     firmness: str | None
     other_groupings: list[str]
+    name: str
+    level_tables: list[findings.Level]
+    worklist: Worklist
+    mending: str = ""
+
+    @property
+    def points(self) -> pd.DataFrame:
+        """The samples on the map."""
+        return self.worklist.samples.dropna(subset="x")
 
     @property
     def n_clusters(self) -> int:
@@ -72,11 +83,16 @@ class Summary:
         parts = self.faults.around([self._groups(), self._support(), self._bad_rows()])
         return [part for part in (*parts, self._missing(), self._weights(), self._scores()) if part]
 
+    def about_groups(self) -> list[str]:
+        """The sentences that tell how far to believe the groups."""
+        return [part for part in (self._support(), self._groups(), self._weights(), self._scores()) if part]
+
     def to_dict(self) -> dict[str, Any]:
         """The content of summary.json: plain Python values, with None for what is undefined."""
         agreement, confusion = self.agreement, self.confusion
         return {
             "version": __version__,
+            "name": self.name,
             "method": self.method,
             "summary": self.sentences(),
             "n_samples": self.n_samples,
@@ -175,6 +191,7 @@ def summarize(
     issues: pd.DataFrame,
     threshold: float = 0.5,
     cell_issues: pd.DataFrame | None = None,
+    name: str | None = None,
 ) -> Summary:
     """Measure what there is to say about a fit.
 
@@ -184,6 +201,7 @@ def summarize(
         issues: the result of `model.find_issues(views, threshold)`.
         threshold: a row whose clean probability is lower counts as bad.
         cell_issues: the result of `model.find_cell_issues(views, threshold)`, if it is at hand.
+        name: the data set's name, for the report's title. The views' names by default.
     """
     cell_issues = model.find_cell_issues(views, threshold) if cell_issues is None else cell_issues
     labels = scores = confusion = agreement = None
@@ -196,8 +214,8 @@ def summarize(
         agreement = findings.agreement_table(model, views[np.sort(rows)])
     worst = issues.groupby("issue", observed=True).head(_WORST_ISSUES)
     sound = model.clean_proba_ >= threshold
-    points = findings.map_table(model, labels)
-    points["sample"] = points.index if views.sample_ids is None else views.sample_ids[points.index]
+    levels = findings.level_tables(model, views, sound & ~model.missing_, _MARKERS)
+    chosen = next(level for level in levels if level.chosen)
     per_view = findings.view_table(model, threshold).assign(columns=model.layout_.widths)
     faults, support = Faults.from_tables(per_view.to_dict("records"), issues, cell_issues), model.support_
     cells = cell_issues.drop_duplicates(["view", "column", "issue"]).head(_WORST_CELLS)
@@ -205,9 +223,9 @@ def summarize(
         method=type(model).__name__,
         n_samples=len(views),
         threshold=threshold,
-        clusters=findings.cluster_table(model),
+        clusters=chosen.clusters,
         views=per_view.assign(bad_cells=list(map(faults.bad_cells, model.view_names_))),
-        markers=findings.marker_table(model, views, sound & ~model.missing_, _MARKERS),
+        markers=chosen.markers,
         agreement=agreement,
         n_flagged=int((~sound & ~model.missing_).any(axis=1).sum()),
         issue_counts={str(kind): int(n) for kind, n in issues["issue"].value_counts().items() if n},
@@ -216,13 +234,17 @@ def summarize(
         curves=findings.loss_curves(model),
         scores=scores,
         confusion=confusion,
-        points=points,
         notes=list(views.notes),
         faults=faults,
         worst_cells=cells[["sample", "view", "column", "issue", "clean_proba", "detail"]],
         levels=(model.levels_.max(axis=0) + 1).tolist(),
         firmness=None if support is None else support.firmness,
         other_groupings=[] if support is None else [model.view_names_[v] for v in support.other_groupings],
+        name=name or join(views.names, _NAMED_VIEWS),
+        level_tables=levels,
+        worklist=Worklist.draw(
+            model, views, issues, cell_issues, {} if labels is None else {"label": labels}
+        ),
     )
 
 

@@ -34,7 +34,7 @@ def find_moves(model: Model, views: Views, threshold: float, keep: Collection[in
     def doubted(block: Views, first: int) -> list[Doubts]:
         return [doubts(assess_chunk(model, matrices), start) for start, matrices in chunks(block, first)]
 
-    blocks = []
+    blocks: list[list[Doubts]] = []
     if len(views) > settings.GATHERED:
         blocks = gather_blocks(doubted, views) if is_dask(views) else [doubted(views, 0)]
     search = Search(model, inner, views, [part for block in blocks for part in block])

@@ -55,7 +55,9 @@ class Calibration:
         if (last := (quantiles > edges[-2]) & (quantiles <= edges[-1])).any():
             knots[-1] = max(knots[-1], np.median(scores[last]))
         tail[-1] = max(tail[-1], knots[-1])
-        return cls(slopes.tolist(), intercept, *map(matched.new_tensor, (knots, tail)), share, power)
+        return cls(
+            slopes.tolist(), intercept, matched.new_tensor(knots), matched.new_tensor(tail), share, power
+        )
 
     def __call__(self, statistics: list[Tensor]) -> Tensor:
         """The log likelihood ratio, in the statistics' shape."""

@@ -139,7 +139,8 @@ class Conflicts:
             rows = new[start : start + _BLOCK_ROWS]
             expanded = self.expand(features[:, rows])
             raw = [matrix[rows] if view in direct else matrix for view, matrix in enumerate(matrices)]
-            found = [tie.calibration(tie.statistics(*tie.sides(expanded, raw))) for tie in self.ties]
+            sides = ((tie, *tie.sides(expanded, raw)) for tie in self.ties)
+            found = [tie.calibration(tie.statistics(a, b)) for tie, a, b in sides]
             ratios[rows] = torch.stack(found, 1)
         # A missing cell is guessed at, so a row with more gaps than usual says that much less.
         ratios *= (_measured(matrices, look.device) / self.measured).clamp_max(1)[:, self.pairs].prod(2)

@@ -80,7 +80,12 @@ class _Search:
     """One view's doubted rows against the other rows of all gathered samples."""
 
     def __init__(
-        self, conflicts: Conflicts, samples: Gathered, beliefs: Beliefs, sides: list[list[Side]], view: int
+        self,
+        conflicts: Conflicts,
+        samples: Gathered,
+        beliefs: Beliefs,
+        sides: list[tuple[Side, Side]],
+        view: int,
     ) -> None:
         self.samples, self.view, self.beliefs = samples, view, beliefs
         self.share = float(conflicts.shares[view])

@@ -82,12 +82,13 @@ class Tie:
         calibration = Calibration.fit(torch.stack(matched, 1), look, torch.stack(shuffled, 1), blind)
         return cls(views, canonical, columns, calibration), calibration(matched)
 
-    def sides(self, features: list[Tensor], matrices: list[Matrix]) -> list[Side]:
+    def sides(self, features: list[Tensor], matrices: list[Matrix]) -> tuple[Side, Side]:
         """From all views' kernel features and raw rows."""
-        return [
+        a, b = [
             _side(features[view] @ self.canonical.axes[side], matrices[view], self.columns, side)
             for side, view in enumerate(self.views)
         ]
+        return a, b
 
     def statistics(self, a: Side, b: Side, crossed: bool = False) -> list[Tensor]:
         """(n,) each, row by row; or if `crossed`, (n, m) for every row of `a` with every row of `b`."""

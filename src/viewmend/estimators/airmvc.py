@@ -107,7 +107,7 @@ class AIRMVC(MultiViewClusterer):
         train_airmvc(trainer, objective)
         shares = (trainer.sound.sum(1) / trainer.sound.sum()).tolist()
         model = PaperModel(front_end, preset.gain, trainer.backbone, shares, judge, objective.rectify)
-        return Fit(model, monitor.history, groups.labels, groups.k_scores)
+        return Fit(model, monitor.history, groups.labels, groups.k_scores, groups.support)
 
     def _trusted_position(self, names: list[str]) -> int:
         view = self.trusted_view
@@ -129,7 +129,7 @@ def _plain_autoencoder(matrices: list[Matrix], setup: Setup, preset: Preset, mon
     trainer.fit_head(groups.labels, groups.n_clusters)
     shares = (trainer.sound.sum(1) / trainer.sound.sum()).tolist()
     model = PaperModel(front_end, preset.gain, trainer.backbone, shares)
-    return Fit(model, monitor.history, groups.labels, groups.k_scores)
+    return Fit(model, monitor.history, groups.labels, groups.k_scores, groups.support)
 
 
 def _identify(
@@ -158,7 +158,9 @@ def _identify(
     judge.identifier.fit_agreement(codes, usable, groups.labels)
     trainer.sound = judge.clean_proba(inputs, present)
     if ((trainer.sound < 0.5) & (before >= 0.5)).any():  # those rows had a say in the clusters
-        groups = trainer.cluster(groups.n_clusters)._replace(k_scores=groups.k_scores)
+        first, groups = groups, trainer.cluster(groups.n_clusters)._replace(k_scores=groups.k_scores)
+        if first.support and groups.support:  # only the first was free to choose the number
+            groups.support.firmness = first.support.firmness
         judge.identifier.fit_agreement(codes, usable, groups.labels)
         trainer.sound = judge.clean_proba(inputs, present)
     return front_end, trainer, groups, judge

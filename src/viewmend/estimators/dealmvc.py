@@ -88,4 +88,4 @@ class DealMVC(MultiViewClusterer):
         trainer.start_head(groups)
         shares = train_dealmvc(trainer, objective).tolist()
         model = PaperModel(front_end, preset.gain, trainer.backbone, shares)
-        return Fit(model, monitor.history, groups.labels, groups.k_scores)
+        return Fit(model, monitor.history, groups.labels, groups.k_scores, groups.support)

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize, one_hot
 
 from viewmend.cluster.partition import find_groups
+from viewmend.cluster.support import Support
 from viewmend.training.device import autocast
 from viewmend.training.grouping import cluster_codes
 from viewmend.training.loop import Loss, Monitor, Schedule, train
@@ -46,11 +47,12 @@ class Batch(NamedTuple):
 
 
 class Start(NamedTuple):
-    """The (n,) clusters of the warm start, their number, and each number that was tried with its score."""
+    """The warm start: (n,) clusters, their number, each tried number's score, and how firm they are."""
 
     labels: np.ndarray
     n_clusters: int
     k_scores: dict[int, float]
+    support: Support | None = None
 
 
 class Trainer:
@@ -102,7 +104,7 @@ class Trainer:
         if self.preset.align:
             shared = self._unit(self.evaluate()[0]) if self.n_views > 1 else None
             groups = find_groups(self.inputs / self.preset.gain, sound.T, n_clusters, self.seed, shared)
-            return Start(groups.labels, groups.n_clusters, groups.k_scores)
+            return Start(groups.labels, groups.n_clusters, groups.k_scores, groups.support)
         codes, k_scores = self.codes(), {}
         if not isinstance(n_clusters, int):  # the papers are always told the number
             features = directions(codes, sound) * self.present[..., None]

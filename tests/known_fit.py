@@ -45,6 +45,8 @@ class KnownFit(BaseEstimator):
     def _arrange(self, views):
         return arrange_first(views)[0]
 
+    _corrected = _arrange
+
     def views(self):
         rows = np.arange(self.n)
         matrices = [np.column_stack([rows, self.embedding_[:, 5 * v : 5 * v + 5]]) for v in range(3)]

@@ -13,6 +13,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from copy import copy
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -124,6 +125,7 @@ def write_parquet(
     mend: bool = False,
     fix: Iterable[str] = FIXES,
     keep: Iterable[str | int] = (),
+    batch: Any = None,
 ) -> Totals:
     """Have the workers judge all rows and write the results, a file a block, into new folders in `directory`.
 
@@ -137,16 +139,19 @@ def write_parquet(
     for name in (*_RESULTS, *(_MENDED if mend else ())):
         if (directory / name).exists():
             raise InputError(f"{directory / name} already exists. Remove it, or write to another folder.")
+    views, model = copy(views), without_samples(model)
+    views.batch = model._arrange(views, batch).views.batch
+    model = on_cpu(model._knowing(views))
     model.predict(views[:1])  # Views that do not match the model are refused here, before any work.
-    views, model = as_dask(views), on_cpu(without_samples(model))
-    arranged, ids, _ = model._arrange(views)
-    repair = model._plan(views, arranged, threshold, fix, keep) if mend else None
+    views = as_dask(views)
+    arranged, ids, _ = model._corrected(views)
+    repair = model._plan(views, model._arrange(views).views, threshold, fix, keep) if mend else None
     # A block knows its own samples only, so it is told who held the rows that come back to them.
     sources = np.concatenate(
         [[], *(moved.sources for moved in repair.moved.values())] if repair else [[]]
     ).astype(int)
     holders = dict(zip(sources.tolist(), sources if ids is None else ids[sources], strict=True))
-    job = _BlockWriter(model, directory, threshold, repair, holders)
+    job = _BlockWriter(model, directory, threshold, repair, holders, views.batch)
     blocks = gather_blocks(job, views, *([] if ids is None else [ids]))
     with default_settings():
         parts = [part for _, part in blocks]
@@ -172,6 +177,7 @@ class _BlockWriter:
     threshold: float
     repair: Repair | None
     holders: dict[int, Any]
+    batch: pd.Categorical | None
 
     def __call__(self, views: Views, first: int, ids: np.ndarray | None = None) -> tuple[Totals, Part]:
         def write(name: str, frame: pd.DataFrame) -> None:
@@ -179,6 +185,7 @@ class _BlockWriter:
 
         positions, names = np.arange(first, first + len(views)), self.model.view_names_
         ids = positions if ids is None else ids
+        views.batch = None if self.batch is None else self.batch[first : first + len(views)]
         check_finite(views, views.matrices, positions)
         found, totals = self.model.assess(views), Totals()
         clusters, confidence = labels_of(found), confidence_of(found)

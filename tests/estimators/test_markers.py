@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
+from scipy import sparse, stats
 
 from viewmend import InputError, Views
 from viewmend.estimators.markers import find_markers, sample_clusters
@@ -107,3 +107,22 @@ def test_the_sample_is_bounded_and_keeps_small_clusters():
 def test_top_must_be_positive():
     with pytest.raises(InputError, match="top must be"):
         markers(planted(), top=0)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_counts_are_normalised_and_tested(form):
+    rates = np.full((300, 12), 3.0)
+    rates[LABELS == 0, 4] = 9
+    counts = np.random.default_rng(0).poisson(rates * np.where(LABELS == 0, 0.3, 1)[:, None])
+    found = find_markers(Views([form(counts)]), LABELS, np.ones((300, 1), bool), kinds=["sequencing_counts"])
+    (marker,) = found.query("cluster == 0").itertuples()
+    logged = np.log1p(counts / counts.sum(1, keepdims=True) * np.median(counts.sum(1)))
+    inside, outside = logged[LABELS == 0], logged[LABELS != 0]
+    p = stats.false_discovery_control(stats.ttest_ind(inside, outside, equal_var=False).pvalue)
+    fold = np.expm1(inside[:, 4].mean()) / np.expm1(outside[:, 4].mean())
+    assert marker.feature == "column 4"
+    assert [marker.log2_fold_change, np.log(marker.p_adjusted)] == pytest.approx(
+        [np.log2(fold), np.log(p[4])]
+    )
+    assert marker.share_in_cluster == np.mean(inside[:, 4] > 0)
+    assert marker.share_elsewhere == np.mean(outside[:, 4] > 0)

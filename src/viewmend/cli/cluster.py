@@ -52,6 +52,8 @@ def cluster(
         int | None,
         Option(metavar="N", help="Fit on at most this many samples (10,000), then label them all."),
     ] = None,
+    batch: options.Batch = None,
+    metadata: options.Metadata = None,
     threshold: options.Threshold = 0.5,
     seed: options.Seed = 0,
     device: options.Device = "auto",
@@ -100,7 +102,7 @@ def cluster(
 
     job = Job(output, threshold, mending, source, scheduler, quiet)
     with job.results(
-        "cluster", job.fit_outputs(report), options.input_paths(files, reading), force
+        "cluster", job.fit_outputs(report), options.input_paths(files, reading, batch, metadata), force
     ) as results:
-        data = job.read(files, reading | {"column_types": declared})
+        data = job.read(files, reading | {"column_types": declared}, batch, metadata)
         job.fit(getattr(viewmend, _ESTIMATORS[method])(**params), data, results, report)

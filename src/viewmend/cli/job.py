@@ -13,8 +13,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
+from viewmend.cli.batches import read_known
 from viewmend.cli.terminal import note, say, say_table
 from viewmend.data.assessment import NOVEL, Assessment
+from viewmend.data.batches import table_holding
 from viewmend.data.codings import ITEMS
 from viewmend.data.views import Views
 from viewmend.io import results as files
@@ -32,11 +34,16 @@ _NOTES_SHOWN = 8
 
 
 class Data(NamedTuple):
-    """Views, and where in its file each came from; and what to call the data set."""
+    """Views, and where in its file each came from; and what to call the data set.
+
+    `metadata` has a row a sample, and `batch_column` names the column that `views.batch` came from.
+    """
 
     views: Views
     origins: list[Origin | None]
     name: str | None = None
+    metadata: pd.DataFrame | None = None
+    batch_column: str | None = None
 
 
 class _Written(NamedTuple):
@@ -96,9 +103,19 @@ class Job:
             say_table(["view", "kind", "weight", *counts.values()], rows, text_columns=2)
         say(f"Wrote to {self.output}: {', '.join(names)}, summary.json")
 
-    def read(self, paths: Sequence[Path], reading: dict[str, Any]) -> Data:
+    def read(
+        self,
+        paths: Sequence[Path],
+        reading: dict[str, Any],
+        batch: str | None = None,
+        metadata: Path | None = None,
+    ) -> Data:
         """Read the files, and show what was guessed."""
+        column = None if batch is None or Path(batch).is_file() else batch
+        if column is not None:
+            reading = reading | {"column_types": {**reading["column_types"], column: "category"}}
         views, origins = read_with_origins(*paths, **reading)
+        known = read_known(views, paths, batch, metadata, reading.get("encoding"))
         widths = ", ".join(
             f"{name} ({width:,})" for name, width in zip(views.names, views.widths, strict=True)
         )
@@ -106,7 +123,7 @@ class Job:
         self._progress(*(f"  {guess}" for guess in views.notes[:_NOTES_SHOWN]))
         if len(views.notes) > _NOTES_SHOWN:
             self._progress(f"  {len(views.notes) - _NOTES_SHOWN:,} more guesses are in summary.json.")
-        return Data(views, origins, _data_name(paths))
+        return Data(views, origins, _data_name(paths), known, column)
 
     def fit(self, model: "MultiViewClusterer", data: Data, results: Results, report: bool) -> None:
         """Fit the model, and write it and all that it finds."""
@@ -116,20 +133,26 @@ class Job:
             check_options(self.threshold, names=views.names, **self.mending)
         self._progress(f"Fitting {type(model).__name__}.")
         model.set_params(verbose=not self.quiet and sys.stderr.isatty())
+        # Given its name, the fit leaves the batches' own column out of the features.
+        batch = data.batch_column if data.batch_column and table_holding(views, data.batch_column) else None
         if self.scheduler:
-            self._on_cluster(model, views, results, fit=True)
+            self._on_cluster(model, views, results, fit=True, batch=batch)
         else:
             from viewmend.data.streaming import confidence_of, labels_of
             from viewmend.report import summarize, write_report
 
-            found, issues, cell_issues, sentences = self._write(model, data, results, model.fit_assess(views))
+            found = model.fit_assess(views, batch=batch)
+            found, issues, cell_issues, sentences = self._write(model, data, results, found)
             model.labels_, model.confidence_ = labels_of(found), confidence_of(found)
             model.embedding_, model.levels_ = found.embedding, found.levels
-            summary = summarize(model, views, issues, self.threshold, cell_issues, data.name)
+            summary = summarize(model, views, issues, self.threshold, cell_issues, data.name, data.metadata)
             results.summary |= summary.to_dict()
             results.summary["summary"] += sentences
             if report:
                 write_report(replace(summary, mending="".join(sentences[:1])), results.path / REPORT)
+        if model.batches_ is not None:
+            model.batches_.column = data.batch_column
+            results.summary["batches"] = model.batches_.names
         model.set_params(verbose=False).save(results.path / MODEL)
         settings = model.get_params().items()
         results.summary["parameters"] = {name: list(v) if isinstance(v, range) else v for name, v in settings}
@@ -138,11 +161,12 @@ class Job:
         """Write all that a fitted model says about the samples."""
         from viewmend.data.streaming import labels_of
         from viewmend.metrics import evaluate
+        from viewmend.report import metadata
         from viewmend.report.faults import Faults
         from viewmend.report.tally import tally, view_counts
         from viewmend.report.wording import count
 
-        views = data.views
+        views, model = data.views, model._knowing(data.views)
         if self.scheduler:
             self._on_cluster(model, views, results, fit=False)
             return
@@ -161,7 +185,10 @@ class Job:
             scores = results.summary["scores"] = evaluate(views.labels, labels)
             shown = ", ".join(f"{name.upper()} {scores[name]:.3f}" for name in ("acc", "nmi", "ari"))
             told.append(f"Against the given labels: {shown}.")
-        told += sentences
+        bad = ((found.clean_proba < self.threshold) & ~found.missing).any(axis=1)
+        crossings = metadata.cross(views, data.metadata, labels, model.n_clusters_, bad)
+        results.summary["metadata"] = [crossing.to_dict() for crossing in crossings]
+        told += filter(None, [metadata.sentences(crossings), *sentences])
 
     def _write(
         self, model: "MultiViewClusterer", data: Data, results: Results, found: Assessment
@@ -172,7 +199,7 @@ class Job:
         from viewmend.estimators.issues import issues_across, part_of
 
         self._progress("Writing the results.")
-        views, arranged, threshold = data.views, model._arrange(data.views), self.threshold
+        views, arranged, threshold = data.views, model._corrected(data.views), self.threshold
         ids, names, clean_proba = views.sample_ids, model.view_names_, found.clean_proba
         screened, parts = model._screened(arranged.views), [part_of(found, 0, threshold)]
         issues = issues_across(screened, arranged.views, parts, ids, threshold)
@@ -193,7 +220,9 @@ class Job:
             )
         return _Written(found, issues, cell_issues, sentences)
 
-    def _on_cluster(self, model: "MultiViewClusterer", views: Views, results: Results, fit: bool) -> None:
+    def _on_cluster(
+        self, model: "MultiViewClusterer", views: Views, results: Results, fit: bool, batch: str | None = None
+    ) -> None:
         from viewmend.distributed import as_dask, connect, write_parquet
         from viewmend.report.faults import Faults
         from viewmend.report.tally import mending_sentence, tally, view_counts
@@ -202,7 +231,7 @@ class Job:
         with connect(str(self.scheduler)):
             views = as_dask(views)
             if fit:
-                model.fit(views)
+                model.fit(views, batch=batch)
             totals = write_parquet(model, views, results.path, threshold=self.threshold, mend=mend, **options)
         shares = {view["view"]: view["bad_share"] for view in view_counts(model, len(views), totals.issues)}
         faults = Faults(shares, totals.cell_issues, totals.misplaced, totals.notes)

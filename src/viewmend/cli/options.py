@@ -45,6 +45,15 @@ Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS|local", help="Run on this Dask cluster, or on one started here.")
 ]
 
+Batch = Annotated[
+    str | None,
+    Option(metavar="COLUMN|FILE", help="Each sample's run, site or device, whose effects are removed."),
+]
+Metadata = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="A table about the samples, to set against the results. Never fitted on."),
+]
+
 Types = Annotated[
     list[str] | None,
     Option(
@@ -80,10 +89,10 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def input_paths(files: Iterable[Path], reading: dict[str, Any]) -> list[Path]:
-    """Every file that will be read, a file of labels included."""
-    labels = reading.get("labels")
-    return [*files, *([Path(labels)] if labels and Path(labels).is_file() else [])]
+def input_paths(files: Iterable[Path], reading: dict[str, Any], *others: str | Path | None) -> list[Path]:
+    """Every file that will be read, with the labels and those of the `others` that name a file."""
+    named = (Path(name) for name in (reading.get("labels"), *others) if name)
+    return [*files, *filter(Path.is_file, named)]
 
 
 def annotated_source(files: Iterable[Path], annotate: bool, scheduler: str | None) -> Path | None:

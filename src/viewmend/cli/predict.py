@@ -16,6 +16,8 @@ def predict(
     ],
     files: options.Files,
     output: options.Output = Path("viewmend-predictions"),
+    batch: options.Batch = None,
+    metadata: options.Metadata = None,
     threshold: options.Threshold = 0.5,
     device: options.Device = "auto",
     mend: options.Mend = False,
@@ -39,8 +41,9 @@ def predict(
     from viewmend.cli.job import Job
 
     job = Job(output, threshold, mending, source, scheduler, quiet)
-    inputs = [model, *options.input_paths(files, reading)]
+    inputs = [model, *options.input_paths(files, reading, batch, metadata)]
     with job.results("predict", job.predict_outputs(), inputs, force) as results:
         fitted = viewmend.load(model, device)
-        data = job.read(files, reading | {"column_types": fitted.layout_.column_codings()})
+        batch = batch or (fitted.batches_.default_column() if fitted.batches_ else None)
+        data = job.read(files, reading | {"column_types": fitted.layout_.column_codings()}, batch, metadata)
         job.predict(fitted, data, results)

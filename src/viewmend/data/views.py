@@ -6,6 +6,7 @@ from copy import copy
 from typing import Any, overload
 
 import numpy as np
+import pandas as pd
 
 from viewmend.data.codings import Codings
 from viewmend.data.convert import as_matrix
@@ -36,6 +37,7 @@ class Views:
         codings: for each view, what the numbers in its columns of words or dates stand for, by position.
             A DataFrame with such columns is coded here, and its names and keys are left out.
             A column of texts or images holds positions in its coding's levels, until an estimator encodes it.
+        batch: each sample's batch as a pandas Categorical, or None. Estimators take it if given no other.
         encoded: inside an estimator, the views that hold an encoder's features, and so no cell of the user's.
     """
 
@@ -67,6 +69,7 @@ class Views:
         ]
         self.notes = list(notes)
         self.encoded: list[int] = []
+        self.batch: pd.Categorical | None = None
         self.codings: list[Codings] = [{} for _ in given] if codings is None else list(map(dict, codings))
         _check_count(self.columns, len(given), "lists of column names", "views")
         _check_count(self.codings, len(given), "dicts of codings", "views")
@@ -142,6 +145,7 @@ class Views:
         picked = self.with_matrices([take_rows(matrix, rows) for matrix in self.matrices])
         picked.sample_ids = None if self.sample_ids is None else self.sample_ids[rows]
         picked.labels = None if self.labels is None else self.labels[rows]
+        picked.batch = None if self.batch is None else self.batch[rows]
         return picked
 
     def _rows(self, key: Any) -> Rows:

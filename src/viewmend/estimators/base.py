@@ -3,6 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from copy import copy
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -22,6 +23,7 @@ from viewmend.detect.cells.checker import CellChecker
 from viewmend.detect.cells.screened import Screened
 from viewmend.errors import InputError
 from viewmend.estimators import issues, parameters
+from viewmend.estimators.batches import Batches, Units, leaving_out, with_batch
 from viewmend.estimators.cell_issues import find_cell_issues
 from viewmend.estimators.contract import Fit, Setup
 from viewmend.estimators.markers import find_markers
@@ -40,7 +42,7 @@ T = TypeVar("T")
 
 _PER_SAMPLE = ("labels", "confidence", "clean_proba", "missing", "embedding", "levels")
 _TRUST = ("clean_proba", "missing", "unresolved")
-_KEPT = ("layout", "model", "mender", "history", "k_scores", "cells", "support")
+_KEPT = ("layout", "model", "mender", "history", "k_scores", "cells", "support", "batches")
 _SCORED_SAMPLES = 2_000
 
 
@@ -79,27 +81,40 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
     def _fit_sample(self, matrices: list[Matrix], setup: Setup) -> Fit:
         """Learn from at most `max_samples` samples, in memory, each of which has a view."""
 
-    def fit(self, X: Any, y: object = None) -> Self:
-        """Fit on a bounded sample of X, then judge all its rows. `y` is ignored."""
-        self._fit(X)
+    def _unused_views(self, names: list[str]) -> list[int]:
+        """The views that are to have no say in the clusters."""
+        return []
+
+    def fit(self, X: Any, y: object = None, *, batch: Any = None) -> Self:
+        """Fit on a bounded sample of X, then judge all its rows. `y` is ignored.
+
+        `batch` is each sample's run, site or device: a value a sample, a Series by ID, or the name of a
+        column of X or of its `obs`. Its effects are removed, and every method that takes X then needs it.
+        """
+        self._fit(X, batch)
         return self
 
-    def fit_assess(self, X: Any) -> Assessment:
+    def fit_assess(self, X: Any, *, batch: Any = None) -> Assessment:
         """Fit, and return what `assess(X)` would, without a second pass over X."""
-        found = self._fit(X, *Assessment._fields)
+        found = self._fit(X, batch, *Assessment._fields)
         return Assessment(*(found[field] for field in Assessment._fields))
 
     @one_blas_thread()
     @default_settings()
-    def _fit(self, X: Any, *fields: str) -> dict[str, Any]:
+    def _fit(self, X: Any, batch: Any, *fields: str) -> dict[str, Any]:
         """Fit, and collect these fields of `Assessment` beside those that become attributes."""
         n_clusters = parameters.check_n_clusters(self.n_clusters)
         max_samples = parameters.check_max_samples(self.max_samples)
         seed, device = parameters.draw_seed(self.random_state), resolve_device(self.device)
-        arranged, layout = arrange_first(X, self.view_columns, self.column_types, self.encoders, device)
-        views = arranged.views
+        column = batch if isinstance(batch, str) else None
+        with leaving_out(X, column, self.column_types) as column_types:
+            arranged, layout = arrange_first(X, self.view_columns, column_types, self.encoders, device)
+        views, batches = with_batch(arranged, X, batch).views, None
         kinds = parameters.check_view_kinds(self.view_kinds, views.names, layout.kinds)
         types = parameters.check_column_types(self.column_types, views)
+        if views.batch is not None:
+            batches = Batches.fit(views, column, kinds, types, seed, self._unused_views(views.names))
+            views, kinds = batches.units(views).corrected(views), batches.kinds(kinds)
         rows, sample, cells = draw_sample(views, max_samples, types, seed)
         n_clusters = parameters.clusters_within(n_clusters, len(rows))
         fit = self._fit_sample(
@@ -123,7 +138,7 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
         mender = Mender.fit(sample.matrices, sound, types, views.encoded, front_end, seed)
 
         width = found["embedding"].shape[1]
-        self._adopt(layout, fit.model, mender, fit.history, fit.k_scores, width, cells, fit.support)
+        self._adopt(layout, fit.model, mender, fit.history, fit.k_scores, width, cells, fit.support, batches)
         self._device = device
         self.labels_, self.confidence_ = found["labels"], found["confidence"]
         self.clean_proba_, self.missing_ = found["clean_proba"], found["missing"]
@@ -142,11 +157,13 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
         embedding_width: int,
         cells: CellChecker | None = None,
         support: Support | None = None,
+        batches: Batches | None = None,
     ) -> None:
         """Set every fitted attribute that does not have a row a sample."""
         self.layout_, self.model_, self.mender_, self.cells_ = layout, model, mender, cells
         self.support_, self.firmness_ = support, support.firmness if support else None
         self.stability_ = support.stability if support else np.full(model.n_clusters, np.nan)
+        self.batches_ = batches
         self.history_, self.k_scores_ = history, k_scores
         self.n_clusters_ = int(model.n_clusters)
         self.view_names_ = list(layout.names)
@@ -157,64 +174,89 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
         if layout.table_columns is not None:
             self.feature_names_in_ = np.array(layout.table_columns, dtype=object)
 
-    def _arrange(self, X: Any) -> Arranged:
+    def _arrange(self, X: Any, batch: Any = None) -> Arranged:
+        """X as the fit's views, which hold the user's own values."""
         check_is_fitted(self)
-        return arrange(X, self.layout_, type(self).__name__, self.encoders, self._device)
+        if self.batches_ and batch is None and not (isinstance(X, Views) and X.batch is not None):
+            batch = self.batches_.default_column()
+        arranged = with_batch(
+            arrange(X, self.layout_, type(self).__name__, self.encoders, self._device), X, batch
+        )
+        if not self.batches_ and arranged.views.batch is not None:
+            raise InputError("The model was fitted without batches. Leave batch out, or fit with it too.")
+        return arranged
+
+    def _units(self, views: Views) -> Units | None:
+        return self.batches_ and _for(views, self.batches_.units(views))
+
+    def _corrected(self, X: Any, batch: Any = None) -> Arranged:
+        """X as the fit's views, without batch effects."""
+        arranged = self._arrange(X, batch)
+        units = self._units(arranged.views)
+        return arranged._replace(views=units.corrected(arranged.views)) if units else arranged
+
+    def _knowing(self, X: Any) -> Self:
+        """A model that has measured the new batches of X, and so judges a part of X as the whole."""
+        views, model = self._arrange(X).views, copy(self)
+        model.batches_ = self.batches_ and self.batches_.knowing(views)
+        return model
 
     def _screened(self, views: Views) -> Screened:
         return _for(views, Screened(self.model_, self.cells_))
 
-    def _collect(self, X: Any, *fields: str) -> list[Any]:
-        views = self._arrange(X).views
+    def _collect(self, X: Any, batch: Any, *fields: str) -> list[Any]:
+        views = self._corrected(X, batch).views
         return list(collect(self._screened(views), views, fields).values())
 
     def _plan(self, X: Any, views: Views, threshold: float, fix: Any, keep: Any) -> Repair:
         options = check_options(parameters.check_threshold(threshold), fix, keep, views.names)
-        return _for(views, Repair.plan(self._screened(views), self.mender_, X, views, options))
+        return _for(
+            views, Repair.plan(self._screened(views), self.mender_, X, views, options, self._units(views))
+        )
 
-    def fit_transform(self, X: Any, y: object = None) -> np.ndarray:
+    def fit_transform(self, X: Any, y: object = None, *, batch: Any = None) -> np.ndarray:
         """Fit, and return `embedding_`."""
-        return self.fit(X).embedding_.copy()
+        return self.fit(X, batch=batch).embedding_.copy()
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any, *, batch: Any = None) -> np.ndarray:
         """(n,) each sample's cluster; -1 where it has no view."""
-        return self._collect(X, "labels")[0]
+        return self._collect(X, batch, "labels")[0]
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Any, *, batch: Any = None) -> np.ndarray:
         """(n, k) each sample's probability of each cluster."""
-        return self._collect(X, "proba")[0]
+        return self._collect(X, batch, "proba")[0]
 
-    def predict_confidence(self, X: Any) -> np.ndarray:
+    def predict_confidence(self, X: Any, *, batch: Any = None) -> np.ndarray:
         """(n,) what `confidence_` holds, for new samples."""
-        return self._collect(X, "confidence")[0]
+        return self._collect(X, batch, "confidence")[0]
 
-    def predict_clean_proba(self, X: Any) -> np.ndarray:
+    def predict_clean_proba(self, X: Any, *, batch: Any = None) -> np.ndarray:
         """(n, V) probability that each row is sound; 0 where it is missing."""
-        return self._collect(X, "clean_proba")[0]
+        return self._collect(X, batch, "clean_proba")[0]
 
-    def predict_levels(self, X: Any) -> np.ndarray:
+    def predict_levels(self, X: Any, *, batch: Any = None) -> np.ndarray:
         """(n, at most 4) what `levels_` holds, for new samples."""
-        return self._collect(X, "levels")[0]
+        return self._collect(X, batch, "levels")[0]
 
-    def predict_novelty(self, X: Any) -> np.ndarray:
+    def predict_novelty(self, X: Any, *, batch: Any = None) -> np.ndarray:
         """(n,) from 0 to 1; from 0.5 on, the sample is far from every cluster: new, not bad."""
-        return self._collect(X, "novelty")[0]
+        return self._collect(X, batch, "novelty")[0]
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Any, *, batch: Any = None) -> np.ndarray:
         """(n, d) each sample's embedding."""
-        return self._collect(X, "embedding")[0]
+        return self._collect(X, batch, "embedding")[0]
 
-    def assess(self, X: Any) -> Assessment:
+    def assess(self, X: Any, *, batch: Any = None) -> Assessment:
         """All that the model says about each sample, from one pass over X."""
-        return Assessment(*self._collect(X, *Assessment._fields))
+        return Assessment(*self._collect(X, batch, *Assessment._fields))
 
     @default_settings()
-    def score(self, X: Any, y: object = None) -> float:
+    def score(self, X: Any, y: object = None, *, batch: Any = None) -> float:
         """The silhouette of the predicted clusters on the reduced views, for up to 2,000 samples.
 
         It lies between -1 and 1, higher is better, and one cluster scores 0. `y` is ignored.
         """
-        views = self._arrange(X).views
+        views = self._corrected(X, batch).views
         rows = np.random.default_rng(0).choice(len(views), min(len(views), _SCORED_SAMPLES), replace=False)
         sample, model = read_rows(views, np.sort(rows)), Screened(self.model_, self.cells_)
         types = parameters.check_column_types(self.column_types, views)
@@ -223,25 +265,27 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
         )
 
     @default_settings()
-    def find_issues(self, X: Any, threshold: float = 0.5) -> pd.DataFrame:
+    def find_issues(self, X: Any, threshold: float = 0.5, *, batch: Any = None) -> pd.DataFrame:
         """One row for each (sample, view) that is missing or has a clean probability under `threshold`.
 
         The columns are sample, view, issue (missing, garbage, stuck or conflict), clean_proba, cluster
         (the sample's), view_cluster (where that row alone points), detail and belongs_to (the sample that a
         misplaced row came from). The worst come first.
         """
-        views, ids, _ = self._arrange(X)
+        views, ids, _ = self._corrected(X, batch)
         return issues.find_issues(self._screened(views), views, ids, parameters.check_threshold(threshold))
 
-    def find_cell_issues(self, X: Any, threshold: float = 0.5) -> pd.DataFrame:
+    def find_cell_issues(self, X: Any, threshold: float = 0.5, *, batch: Any = None) -> pd.DataFrame:
         """One row for each cell whose clean probability is under `threshold`. The worst come first.
 
         The columns are sample, view, column, value, expected, issue (fill, scale, sign or outlier),
         clean_proba and detail.
         """
-        views, ids, _ = self._arrange(X)
+        views, ids, _ = self._arrange(X, batch)
         model, mender = self._screened(views), _for(views, self.mender_)
-        return find_cell_issues(model, mender, views, ids, parameters.check_threshold(threshold))
+        return find_cell_issues(
+            model, mender, views, ids, parameters.check_threshold(threshold), self._units(views)
+        )
 
     def mend(
         self,
@@ -252,6 +296,7 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
         fix: Iterable[str] = FIXES,
         keep: Iterable[str | int] = (),
         return_changes: bool = False,
+        batch: Any = None,
     ) -> Any:
         """A copy of X with its faults mended. Sound values come back bit for bit.
 
@@ -263,33 +308,45 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
                 "mixups" (rows under another sample's ID) to mend.
             keep: The views to leave as they are, by name or position.
             return_changes: Also return, last, what `find_changes` would.
+            batch: As for `fit`. New values are in the units of their sample's batch.
         """
-        arranged = self._arrange(X)
+        arranged = self._arrange(X, batch)
         repair = self._plan(X, arranged.views, threshold, fix, keep)
         mended, mask, changes = repair.mend(X, arranged, return_changes)
         extras = [extra for extra, wanted in ((mask, return_mask), (changes, return_changes)) if wanted]
         return (mended, *extras) if extras else mended
 
     def find_changes(
-        self, X: Any, threshold: float = 0.5, *, fix: Iterable[str] = FIXES, keep: Iterable[str | int] = ()
+        self,
+        X: Any,
+        threshold: float = 0.5,
+        *,
+        fix: Iterable[str] = FIXES,
+        keep: Iterable[str | int] = (),
+        batch: Any = None,
     ) -> pd.DataFrame:
         """What `mend` would do, a line a cell or row: sample, view, column, old, new and why."""
-        arranged = self._arrange(X)
+        arranged = self._arrange(X, batch)
         return self._plan(X, arranged.views, threshold, fix, keep).changes(arranged)
 
-    def find_markers(self, X: Any, top: int = 10) -> pd.DataFrame:
+    def find_markers(self, X: Any, top: int = 10, *, batch: Any = None) -> pd.DataFrame:
         """Each cluster's `top` most distinctive features in each view, judged on sound rows and cells."""
-        views = self._arrange(X).views
+        views = self._corrected(X, batch).views
         model, types = self._screened(views), parameters.check_column_types(self.column_types, views)
         found = {f: np.asarray(values) for f, values in collect(model, views, ("labels", *_TRUST)).items()}
         labels = found.pop("labels")
         return find_markers(
-            model.blanked_views(views), labels, sound_rows(**found, threshold=0.5), top, types
+            model.blanked_views(views),
+            labels,
+            sound_rows(**found, threshold=0.5),
+            top,
+            types,
+            self.model_.kinds,
         )
 
-    def annotate(self, data: Any) -> Any:
+    def annotate(self, data: Any, *, batch: Any = None) -> Any:
         """A copy of a MuData or AnnData with the results in `.obs` and the embedding in `.obsm`."""
-        views, ids, _ = self._arrange(data)
+        views, ids, _ = self._corrected(data, batch)
         if not hasattr(data, "obs_names"):
             raise InputError(f"annotate takes a MuData or an AnnData, not a {type(data).__name__}.")
         found = collect(self._screened(views), views, ("labels", "confidence", "clean_proba", "embedding"))

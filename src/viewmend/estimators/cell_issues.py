@@ -11,6 +11,7 @@ from viewmend.data.streaming import chunks
 from viewmend.data.views import Views
 from viewmend.detect.cells import checker
 from viewmend.detect.cells.screened import Screened
+from viewmend.estimators.batches import Units
 from viewmend.mend.changes import Lines, joined, lines_of, named
 from viewmend.mend.edits import Chunk
 from viewmend.mend.mender import Mends
@@ -18,10 +19,15 @@ from viewmend.prepare.torch_state import default_settings
 
 
 def find_cell_issues(
-    model: Screened, mender: Mends | None, views: Views, ids: Any, threshold: float
+    model: Screened,
+    mender: Mends | None,
+    views: Views,
+    ids: Any,
+    threshold: float,
+    units: Units | None = None,
 ) -> pd.DataFrame:
     """One row for each cell whose clean probability is under `threshold`, worst first."""
-    job = partial(_search, model, mender, threshold)
+    job = partial(_search, model, mender, threshold, units)
     blocks = gather_blocks(job, views) if is_dask(views) else [job(views, 0)]
     nothing = _lines(0, checker.BadCells.none(), 0, np.empty(0), np.empty(0))
     lines = joined([nothing, *(part for block in blocks for part in block)])
@@ -38,13 +44,19 @@ def find_cell_issues(
 
 
 @default_settings()
-def _search(model: Screened, mender: Mends | None, threshold: float, views: Views, first: int) -> list[Lines]:
+def _search(
+    model: Screened, mender: Mends | None, threshold: float, units: Units | None, views: Views, first: int
+) -> list[Lines]:
     parts = []
     for start, matrices in chunks(views, first):
         # Only the samples that have a suspect cell need their rows judged.
-        samples = np.unique(np.concatenate([c.rows[c.clean_proba < threshold] for c in model.find(matrices)]))
+        own = units and units.of(slice(start, start + matrices[0].shape[0]))
+        found = model.find(own.apply(matrices) if own else matrices)
+        samples = np.unique(np.concatenate([c.rows[c.clean_proba < threshold] for c in found]))
         if len(samples):
-            chunk = Chunk(model, mender, [matrix[samples] for matrix in matrices], threshold)
+            chunk = Chunk(
+                model, mender, [matrix[samples] for matrix in matrices], threshold, own and own.of(samples)
+            )
             for v, cells in enumerate(chunk.cells):
                 parts.append(
                     _lines(start, cells._replace(rows=samples[cells.rows]), v, *chunk.values(v, cells))

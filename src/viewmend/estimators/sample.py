@@ -29,6 +29,14 @@ def read_rows(views: Views, rows: np.ndarray) -> Views:
     return sample
 
 
+def check_present(name: str, present: np.ndarray) -> None:
+    """Refuse a view that none of the samples has."""
+    if not present.any():
+        raise InputError(
+            f"View {name!r} is missing for all {len(present):,} samples to fit on. Leave it out."
+        )
+
+
 def draw_sample(views: Views, size: int, types: list[dict[int, str]], seed: int) -> Sample:
     """At most `size` samples, each of which has a view."""
     rows = np.arange(len(views)) if len(views) <= size else np.asarray(bounded_sample(views, size, seed))
@@ -37,10 +45,7 @@ def draw_sample(views: Views, size: int, types: list[dict[int, str]], seed: int)
     sample = sample.with_matrices(without_bad_cells(sample.matrices, cells.find(sample.matrices)))
     present = ~np.column_stack([missing_rows(matrix) for matrix in sample.matrices])
     for name, there in zip(views.names, present.T, strict=True):
-        if not there.any():
-            raise InputError(
-                f"View {name!r} is missing for all {len(rows):,} samples to fit on. Leave it out."
-            )
+        check_present(name, there)
     warn_if_unlinked(present, views.names)
     seen = np.flatnonzero(present.any(axis=1))
     return Sample(rows[seen], sample if len(seen) == len(rows) else sample[seen], cells)

@@ -84,6 +84,9 @@ class ViewMend(MultiViewClusterer):
         self.callback = callback
         self.random_state = random_state
 
+    def _unused_views(self, names: list[str]) -> list[int]:
+        return np.flatnonzero(_given_weights(self.view_weights, names) == 0).tolist()
+
     def _fit_sample(self, matrices: list[Matrix], setup: Setup) -> Fit:
         check_switches(
             {name: getattr(self, name) for name in ("identify", "rectify", "contrast", "calibrate")}

@@ -1,6 +1,6 @@
 """Decide what changes in one chunk of samples, and to what."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -15,6 +15,9 @@ from viewmend.detect.cells.screened import Screened, without_bad_cells
 from viewmend.mend.mender import Mender, Mends
 from viewmend.mend.options import Options
 from viewmend.prepare.algebra import entries
+
+if TYPE_CHECKING:
+    from viewmend.estimators.batches import Units
 
 REASONS = (*checker.ISSUES, *ROW_ISSUES, "gap", "mixup")
 UNDONE = 0.9  # the certainty of a slip's factor from which the value is divided by it, and not predicted
@@ -63,8 +66,17 @@ class Chunk:
         sound: (n, V) the rows to go by.
     """
 
-    def __init__(self, model: Screened, mender: Mends | None, given: list[Matrix], threshold: float) -> None:
-        self.mender, self.given = mender, given
+    def __init__(
+        self,
+        model: Screened,
+        mender: Mends | None,
+        given: list[Matrix],
+        threshold: float,
+        units: "Units | None" = None,
+    ) -> None:
+        """With `units`, the samples are judged without their batch effects, and edited with them."""
+        self.mender, self.given, self.units = mender, given, units
+        given = given if units is None else units.apply(given)
         suspects = model.find(given)
         matrices = without_bad_cells(given, suspects)
         self.found: Assessment = assess_chunk(Screened(model.model, None), model.imputed(matrices))
@@ -116,8 +128,13 @@ class Chunk:
             guess, known = self.mender.fill(self.matrices, self.sound, v, rows), np.isin(cells.rows, rows)
             local = np.searchsorted(rows, cells.rows[known])
             new[known] = np.where(missing_rows(guess)[local], np.nan, guess[local, cells.columns[known]])
+        if self.units is not None:
+            new = self.units.cells_back(v, new, cells.rows, cells.columns)
         undone = np.isin(cells.issue, (checker.SCALE, checker.SIGN)) & (cells.certainty >= UNDONE)
-        if undone.any() and isinstance(self.mender, Mender):
+        if self.units is not None:
+            at = cells.rows[undone], cells.columns[undone]
+            new[undone] = self.units.rounded(v, old[undone] / cells.evidence[undone], *at)
+        elif undone.any() and isinstance(self.mender, Mender):
             new[undone] = self.mender.domains[v].rounded(
                 old[undone] / cells.evidence[undone], cells.columns[undone]
             )
@@ -131,7 +148,9 @@ class Chunk:
         for v in np.flatnonzero(wanted.any(axis=0)).tolist():
             unsound = samples[~self.sound[samples, v]]
             done = np.flatnonzero(wanted[unsound, v] & ~missing_rows(rebuilt[v]))
-            edits[v] = RowEdits(unsound[done], rebuilt[v][done], why[unsound[done], v])
+            rows, values = unsound[done], rebuilt[v][done]
+            values = values if self.units is None else self.units.rows_back(v, values, rows)
+            edits[v] = RowEdits(rows, values, why[rows, v])
         return edits
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,9 @@ from viewmend.mend.patching import Patch, patched, stack
 from viewmend.mend.restoring import item_patch, repack, restore
 from viewmend.prepare.torch_state import default_settings
 
+if TYPE_CHECKING:
+    from viewmend.estimators.batches import Units
+
 
 class Moved(NamedTuple):
     """A view's rows that go back: their owners, increasing, where they were found, and their values."""
@@ -46,6 +49,7 @@ class Repair:
     Attributes:
         moved: By view.
         absent: The views that have no form of their own, and come back dense.
+        units: The samples' batches, if the model corrects for them.
     """
 
     model: Screened
@@ -53,25 +57,36 @@ class Repair:
     options: Options
     moved: dict[int, Moved]
     absent: list[int]
+    units: "Units | None" = None
 
     @classmethod
     @default_settings()
-    def plan(cls, model: Screened, mender: Mends | None, X: Any, views: Views, options: Options) -> Self:
+    def plan(
+        cls,
+        model: Screened,
+        mender: Mends | None,
+        X: Any,
+        views: Views,
+        options: Options,
+        units: "Units | None" = None,
+    ) -> Self:
         """Look across all samples for the rows that have another owner."""
         moved = {}
         if "mixups" in options.fix:
-            view, sources, owners = find_moves(model, views, options.threshold, options.keep)
+            judged = views if units is None else units.corrected(views)
+            view, sources, owners = find_moves(model, judged, options.threshold, options.keep)
             for v in np.unique(view).tolist():
                 at = np.flatnonzero(view == v)[np.argsort(owners[view == v])]
                 moved[v] = Moved(owners[at], sources[at], take_rows(views.matrices[v], sources[at]))
         absent = [v for v, matrix in enumerate(views.matrices) if isinstance(matrix, Absent)]
         # In one table, there is nowhere to put an absent view.
         keep = [*options.keep, *views.encoded, *(absent if is_one_table(X) else [])]
-        return cls(model, mender, options._replace(keep=keep), moved, absent)
+        return cls(model, mender, options._replace(keep=keep), moved, absent, units)
 
     def within(self, start: int, count: int) -> Self:
         """The same for `count` samples from `start`, counted from there."""
-        return replace(self, moved={v: moved.within(start, count) for v, moved in self.moved.items()})
+        moved = {v: moved.within(start, count) for v, moved in self.moved.items()}
+        return replace(self, moved=moved, units=self.units and self.units.of(slice(start, start + count)))
 
     def mend(self, X: Any, arranged: Arranged, listed: bool) -> tuple[Any, Any, pd.DataFrame | None]:
         """A mended copy of X, an (n, V) mask of the rows that changed, and the changes if `listed`."""
@@ -114,12 +129,12 @@ class Repair:
     def _chunk(self, matrices: list[Matrix], start: int) -> tuple[list[tuple[int, Patch]], list[Lines]]:
         """(view, patch) pairs of which a later one overrides an earlier, and the changes."""
         new: list[tuple[int, np.ndarray, Matrix]] = []
-        lines = []
-        for v, (owners, sources, values) in self.within(start, matrices[0].shape[0]).moved.items():
+        lines, own = [], self.within(start, matrices[0].shape[0])
+        for v, (owners, sources, values) in own.moved.items():
             matrices[v] = patched(matrices[v], [Patch(owners, values)])
             new.append((v, owners, values))
             lines.append(lines_of(start + owners, v, REASONS.index("mixup"), new=sources))
-        chunk = Chunk(self.model, self.mender, matrices, self.options.threshold)
+        chunk = Chunk(self.model, self.mender, matrices, self.options.threshold, own.units)
         for v, (rows, cells) in chunk.edits(self.options).items():
             if rows is not None:
                 new.append((v, rows.rows, rows.values))

@@ -15,6 +15,7 @@ from viewmend.prepare.mixed import TAILS, ColumnScaler
 
 MAX_COLUMNS_USED = 32_768  # a wider view is described by its most often filled columns
 BAGS = ("sparse_counts", "peaks", "links")  # weighed by inverse document frequency; an empty row says nothing
+CORRECTED_COUNTS = "corrected_counts"  # sequencing counts times batch factors, in which one count is 1
 _ROWS = 1000
 _PSEUDO_COUNTS = 100  # the mean part, beside the 1 that log1p adds
 
@@ -48,6 +49,7 @@ class Scaler:
 
     @classmethod
     def fit(cls, rows: Matrix, kind: str, declared: Mapping[int, str]) -> Self:
+        counted, kind = kind == CORRECTED_COUNTS, "sequencing_counts" if kind == CORRECTED_COUNTS else kind
         if kind == "mixed" and rows.shape[1] <= MAX_COLUMNS_USED:
             return cls(kind, None, True, by_column=ColumnScaler.fit(to_dense(rows), declared))
         uses = algebra.column_counts(rows)
@@ -60,7 +62,7 @@ class Scaler:
         if kind == "mixed":
             scaler.dense, scaler.by_column = True, ColumnScaler.fit(to_dense(rows), {})
         elif kind == "sequencing_counts":
-            scaler.unit = max(float(np.median(row_sums(known))), TINY) / _smallest(known)
+            scaler.unit = max(float(np.median(row_sums(known))), TINY) / (1 if counted else smallest(known))
         elif kind == "proportions":
             # Log ratios need every part to be there; histograms with empty bins get square roots.
             scaler.root = bool(np.mean(entries(rows) == 0) > 0.01) or not dense
@@ -119,6 +121,7 @@ class Scaler:
         return rows - (row_sums(without_nan(rows)) / seen).astype(np.float32)[:, None]
 
 
-def _smallest(rows: Matrix) -> float:
+def smallest(rows: Matrix) -> float:
+    """The size of one count."""
     values = entries(rows)
     return float(np.quantile(values[values > 0], 0.01)) if (values > 0).any() else 1.0

@@ -56,8 +56,8 @@ def level_tables(model: Any, X: Any, sound: np.ndarray, top: int) -> list[Level]
 
 def marker_table(model: Any, X: Any, sound: np.ndarray, top: int, labels: np.ndarray) -> pd.DataFrame:
     """What `model.find_markers(X, top)` gives, from these clusters and the rows that are `sound`."""
-    views = model._arrange(X).views
-    return find_markers(views, labels, sound, top, check_column_types(model.column_types, views))
+    views, kinds = model._corrected(X).views, [model.view_kinds_[name] for name in model.view_names_]
+    return find_markers(views, labels, sound, top, check_column_types(model.column_types, views), kinds)
 
 
 def weight_table(model: Any) -> pd.DataFrame:

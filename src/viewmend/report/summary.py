@@ -1,6 +1,6 @@
 """Everything that the page, summary.json and the terminal say about a fit, measured once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from viewmend.data.views import Views
 from viewmend.metrics import evaluate
 from viewmend.report import findings
 from viewmend.report.faults import Faults
+from viewmend.report.metadata import Crossing, as_levels, cross, sentences, with_batch
 from viewmend.report.wording import count, join, percent
 from viewmend.report.worklist import Worklist
 
@@ -57,6 +58,7 @@ class Summary:
     level_tables: list[findings.Level]
     worklist: Worklist
     mending: str = ""
+    metadata: list[Crossing] = field(default_factory=list)
 
     @property
     def points(self) -> pd.DataFrame:
@@ -81,11 +83,13 @@ class Summary:
     def sentences(self) -> list[str]:
         """The plain summary: the groups, the faults, what is missing, the weights and the scores."""
         parts = self.faults.around([self._groups(), self._support(), self._bad_rows()])
-        return [part for part in (*parts, self._missing(), self._weights(), self._scores()) if part]
+        parts = [*parts, self._metadata(), self._missing(), self._weights(), self._scores()]
+        return [part for part in parts if part]
 
     def about_groups(self) -> list[str]:
         """The sentences that tell how far to believe the groups."""
-        return [part for part in (self._support(), self._groups(), self._weights(), self._scores()) if part]
+        parts = self._support(), self._metadata(), self._groups(), self._weights(), self._scores()
+        return [part for part in parts if part]
 
     def to_dict(self) -> dict[str, Any]:
         """The content of summary.json: plain Python values, with None for what is undefined."""
@@ -109,6 +113,7 @@ class Summary:
             "levels": self.levels,
             "firmness": self.firmness,
             "other_groupings": self.other_groupings,
+            "metadata": [crossing.to_dict() for crossing in self.metadata],
             "markers": _records(self.markers),
             "agreement": None if agreement is None else _grid(agreement),
             "k_scores": _records(pd.DataFrame(self.k_scores.items(), columns=["k", "score"])),
@@ -154,6 +159,9 @@ class Summary:
             f"Bad rows make up {self._largest('bad_share')}."
         )
 
+    def _metadata(self) -> str:
+        return sentences(self.metadata)
+
     def _missing(self) -> str:
         if not self.views["missing"].any():
             return ""
@@ -192,6 +200,7 @@ def summarize(
     threshold: float = 0.5,
     cell_issues: pd.DataFrame | None = None,
     name: str | None = None,
+    metadata: pd.DataFrame | None = None,
 ) -> Summary:
     """Measure what there is to say about a fit.
 
@@ -202,6 +211,7 @@ def summarize(
         threshold: a row whose clean probability is lower counts as bad.
         cell_issues: the result of `model.find_cell_issues(views, threshold)`, if it is at hand.
         name: the data set's name, for the report's title. The views' names by default.
+        metadata: what else is known about the samples, a row each, to set against the results.
     """
     cell_issues = model.find_cell_issues(views, threshold) if cell_issues is None else cell_issues
     labels = scores = confusion = agreement = None
@@ -219,6 +229,13 @@ def summarize(
     per_view = findings.view_table(model, threshold).assign(columns=model.layout_.widths)
     faults, support = Faults.from_tables(per_view.to_dict("records"), issues, cell_issues), model.support_
     cells = cell_issues.drop_duplicates(["view", "column", "issue"]).head(_WORST_CELLS)
+    bad = (~sound & ~model.missing_).any(axis=1)
+    crossings, known = (
+        cross(views, metadata, model.labels_, model.n_clusters_, bad),
+        with_batch(views, metadata),
+    )
+    classes = {} if labels is None else {"label": labels}
+    classes = classes | {c.name: as_levels(known[c.name]) for c in crossings if c.name not in classes}
     return Summary(
         method=type(model).__name__,
         n_samples=len(views),
@@ -227,7 +244,7 @@ def summarize(
         views=per_view.assign(bad_cells=list(map(faults.bad_cells, model.view_names_))),
         markers=chosen.markers,
         agreement=agreement,
-        n_flagged=int((~sound & ~model.missing_).any(axis=1).sum()),
+        n_flagged=int(bad.sum()),
         issue_counts={str(kind): int(n) for kind, n in issues["issue"].value_counts().items() if n},
         worst_issues=worst[worst["issue"] != "missing"],
         k_scores={int(k): float(score) for k, score in sorted(model.k_scores_.items())},
@@ -242,9 +259,8 @@ def summarize(
         other_groupings=[] if support is None else [model.view_names_[v] for v in support.other_groupings],
         name=name or join(views.names, _NAMED_VIEWS),
         level_tables=levels,
-        worklist=Worklist.draw(
-            model, views, issues, cell_issues, {} if labels is None else {"label": labels}
-        ),
+        worklist=Worklist.draw(model, views, issues, cell_issues, classes),
+        metadata=crossings,
     )
 
 

@@ -1,7 +1,7 @@
 """Find the bad cells of any views, and blank them."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -83,7 +83,12 @@ class CellChecker:
 
     @classmethod
     def fit(
-        cls, matrices: list[Matrix], types: list[dict[int, str]], skipped: Collection[int], seed: int
+        cls,
+        matrices: list[Matrix],
+        types: list[dict[int, str]],
+        skipped: Collection[int],
+        seed: int,
+        fills_only: bool = False,
     ) -> Self:
         """`types` are the declared ones, and the `skipped` views hold no cells of the user's."""
         narrow = narrow_views(matrices, skipped)
@@ -98,6 +103,8 @@ class CellChecker:
         fills, sound = find_fills(table, numeric)
         limits = np.where(numeric, [_limit(column) for column in table.T], np.inf)
         checker = cls(narrow, fills, limits, None, None, codes)
+        if fills_only:
+            return checker
         checker._blank_fills(table)
         table = table[
             np.random.default_rng(seed).permutation(len(table))[: min(_FIT_ROWS, _FIT_CELLS // len(fills))]
@@ -147,6 +154,17 @@ class CellChecker:
                 result[v][own] = table[np.searchsorted(rows, own), start : start + matrices[v].shape[1]]
             start += matrices[v].shape[1]
         return result
+
+    def fills_in(self, view: int, matrix: Matrix, widths: list[int]) -> BadCells:
+        """The fill values of one view, without a look at the others, whose `widths` alone are needed."""
+        if view not in self.narrow:
+            return (
+                BadCells.of_fills(*self.codes[view].find(matrix)) if view in self.codes else BadCells.none()
+            )
+        start = sum(widths[v] for v in self.narrow if v < view)
+        own = slice(start, start + widths[view])
+        alone = replace(self, fills=self.fills[own], limits=self.limits[own])
+        return BadCells.of_fills(*alone._blank_fills(side_by_side([matrix])))
 
     def _blank_fills(self, table: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Blank them in place, and return their rows, columns and shares."""

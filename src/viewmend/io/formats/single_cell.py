@@ -29,7 +29,7 @@ def scverse_blocks(path: Path, root: Any, options: Options, contents: Contents) 
         block = _modality(path, root, stem(path), str(path), options, contents)
         types = None
         if block.columns is not None:
-            var = _frame(path, root["var"])
+            var = read_frame(path, root["var"])
             types = next((as_ids(var[key]) for key in ("feature_types", "feature_type") if key in var), None)
         if types is not None and "protein_coding" in types:  # CELLxGENE's kinds of gene are no modalities.
             types = None
@@ -45,7 +45,7 @@ def scverse_blocks(path: Path, root: Any, options: Options, contents: Contents) 
     if root.attrs.get("axis") == 1 and len(blocks) > 1:
         blocks = [_stacked(path, blocks, contents)]
     if options.labels not in (None, NONE) and names:
-        obs = _frame(path, root["obs"])
+        obs = read_frame(path, root["obs"])
         if (labels := _labels(obs, "", options, contents)) is not None:
             blocks.append(Block("", str(path), np.empty((len(obs), 0)), as_ids(obs.index), None, labels))
     return blocks
@@ -84,15 +84,15 @@ def _modality(path: Path, group: Any, name: str, source: str, options: Options, 
     key = _matrix_key(group, name, source, options, contents)
     node, columns = group[key], None
     if node.attrs.get("encoding-type") == "dataframe":
-        matrix = _frame(path, node).to_numpy(float)
+        matrix = read_frame(path, node).to_numpy(float)
     else:
         matrix = read_matrix(path, node.name.lstrip("/"), options.lazy)
         if node.attrs.get("encoding-type") == "csc_matrix" and options.lazy:
             contents.note(source, f"{key} is stored by column, so it was loaded whole.")
     check_declared(path, 0, *matrix.shape)
     if not key.startswith("obsm/"):
-        columns = list(as_ids(_frame(path, group["var"]).index))
-    obs = _frame(path, group["obs"])
+        columns = list(as_ids(read_frame(path, group["var"]).index))
+    obs = read_frame(path, group["obs"])
     contents.offered += list(obs.columns)
     ids = None if options.id_column == NONE else as_ids(obs.index)
     for j in contents.pick("id_column", [options.id_column] if options.id_column else [], list(obs.columns)):
@@ -128,7 +128,7 @@ def _matrix_key(group: Any, name: str, source: str, options: Options, contents: 
     return "X"
 
 
-def _frame(path: Path, node: Any) -> pd.DataFrame:
+def read_frame(path: Path, node: Any) -> pd.DataFrame:
     check_declared(path, size_in_bytes(node))
     return require("anndata.io", "singlecell").read_elem(node)
 

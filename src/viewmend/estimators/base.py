@@ -187,7 +187,7 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
         return arranged
 
     def _units(self, views: Views) -> Units | None:
-        return self.batches_ and _for(views, self.batches_.units(views))
+        return None if self.batches_ is None else _for(views, self.batches_.units(views))
 
     def _corrected(self, X: Any, batch: Any = None) -> Arranged:
         """X as the fit's views, without batch effects."""

@@ -272,7 +272,9 @@ def _without_codes(
         if len(cells.rows) or stuck.any():
             used = sums_by(indicator(codes), abs(algebra.as_float(matrix))) > 0
             matrix = blanked(matrix, cells.where(used[codes[cells.rows], cells.columns]))
-            matrix = reindex_rows(matrix, np.where(stuck & used.any(1)[codes], -1, np.arange(len(codes))))
+            matrix = reindex_rows(
+                matrix, np.where(stuck & (used.sum(1) > 0)[codes], -1, np.arange(len(codes)))
+            )
         sound.append(matrix)
     return sound
 

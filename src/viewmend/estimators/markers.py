@@ -75,7 +75,7 @@ def find_markers(
             block, features = _with_levels(to_dense(block), features, categories)
         counts = bool(kinds) and not categories and v not in views.encoded and _are_counts(block, kinds[v])
         block = _normalised(block) if counts else block
-        for cluster, column, *numbers in _view_markers(block, labels[rows], top, counts):
+        for cluster, column, numbers in _view_markers(block, labels[rows], top, counts):
             records.append((cluster, name, features[column], *numbers))
     return pd.DataFrame(records, columns=_COLUMNS).sort_values("cluster", kind="stable", ignore_index=True)
 
@@ -125,7 +125,7 @@ def sample_clusters(labels: np.ndarray, size: int, floor: int) -> np.ndarray:
 
 def _view_markers(
     matrix: Matrix, labels: np.ndarray, top: int, logged: bool
-) -> Iterator[tuple[int, int, *tuple[float, ...]]]:
+) -> Iterator[tuple[int, int, list[float]]]:
     """The cluster, the column and the table's numbers for each marker of one view."""
     members = {int(cluster): np.flatnonzero(labels == cluster) for cluster in np.unique(labels)}
     if len(members) < 2 or not matrix.shape[1]:
@@ -153,7 +153,7 @@ def _view_markers(
         effect = gap[found] / np.sqrt(np.maximum((var_in + var_out) / 2, _VARIANCE_FLOOR * variance)[found])
         for best in np.argsort(-np.abs(effect), kind="stable")[:top]:
             j = found[best]
-            yield cluster, int(j), effect[best], *means[:, j], fold[j], shares[0][j], shares[1][j], p[j]
+            yield cluster, int(j), [effect[best], *means[:, j], fold[j], shares[0][j], shares[1][j], p[j]]
 
 
 def _welch_p(gap: np.ndarray, variances: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ _POINTS = 600  # of a batch, and of the reference, that are matched
 _NEIGHBOUR_SHARE = 0.05  # of the other side, among which a match must be mutual
 _MATCHING_ROUNDS = 8
 _GROUPING_ROUNDS = 15
-_ALIKE = 0.5  # two batches vary alike if their covariances' product is this share of the larger's square
+_ALIKE = 0.5  # the RV coefficient from which two batches vary in the same way
 _CLOSER = np.log(1.5)  # in squared distance: what a batch that varies otherwise must gain by a long shift
 _PEERS = 2.0  # times the usual shift of such batches: what any batch may be shifted by
 _RIDGE = 1.0  # samples' worth of belief that a batch has no effect
@@ -118,15 +118,24 @@ def match_batch(features: np.ndarray, reference: np.ndarray) -> Match:
     sources, targets = _smoothed(own), _smoothed(others)
     near, far = (_settled(sources, targets, start) for start in (-apart, 0 * apart))
     near_misfit, far_misfit = (np.log(_squares(own - s, targets).min(1).clip(1e-6)) for s in (near, far))
-    spreads = [side.T @ side / len(side) for side in (own, others)]
-    alike, gain = (
-        bool(np.vdot(*spreads) > _ALIKE * max(np.vdot(s, s) for s in spreads)),
-        near_misfit - far_misfit,
-    )
+    overlap, sizes = _covariance_products(own, others)
     # A batch of one type fits any other type about as well as its own, and a commoner one a little better.
-    margin = 2 * gain.std() / np.sqrt(len(gain)) + (0 if alike else _CLOSER)
+    gain, complete = near_misfit - far_misfit, overlap > _ALIKE * max(sizes)
+    margin = 2 * gain.std() / np.sqrt(len(gain)) + (0 if complete else _CLOSER)
     shift[shared] = apart + (far if gain.mean() > margin else near)
-    return Match(shift, alike)
+    return Match(shift, bool(overlap > _ALIKE * np.sqrt(np.prod(sizes))))
+
+
+def _covariance_products(own: np.ndarray, others: np.ndarray) -> tuple[float, list[float]]:
+    """The inner product of two centred sets' covariances, and each one's with itself.
+
+    A point's product with itself is left out, as it would make small sets look unlike.
+    """
+    sizes = []
+    for side in (own, others):
+        total = np.square(side.T @ side).sum() - np.square(np.square(side).sum(1)).sum()
+        sizes.append(max(float(total), 0) / max(len(side) * (len(side) - 1), 1))
+    return float(np.vdot(own.T @ own, others.T @ others)) / (len(own) * len(others)), sizes
 
 
 def _filled(features: np.ndarray) -> np.ndarray:

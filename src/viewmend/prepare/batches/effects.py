@@ -28,7 +28,7 @@ class Effects:
     def apply(self, matrix: Matrix, batch: np.ndarray) -> Matrix:
         """The corrected rows, as floats. `batch` has a code a row."""
         dtype = float_dtype(matrix.dtype)
-        whole = self.lacking.all(1)
+        whole = np.asarray(self.lacking.all(1))
         if self.offset is not None or self.lacking[~whole].any():
             matrix = to_dense(matrix)
         if not isinstance(matrix, np.ndarray):

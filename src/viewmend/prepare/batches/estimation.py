@@ -79,7 +79,7 @@ class Profile:
         columns = np.flatnonzero(free & factored)
         if (most := algebra.most_used(uses.sum(0)[columns], MAX_COLUMNS_USED)) is not None:
             columns = columns[most]
-        used = uses.any(1)[batch] & ~missing_rows(rows)
+        used = (uses.sum(1) > 0)[batch] & ~missing_rows(rows)
         rows_filled = float(np.sum(algebra.row_counts(rows, algebra.is_filled) > 0) / max(used.sum(), 1))
         shifted = np.flatnonzero(free & ~factored)
         profile = cls(kind, bool(dense), shifted, columns, filled, rows_filled, *np.ones((2, d)))
@@ -235,7 +235,8 @@ class _Design:
         in_groups = np.maximum(_known(values, self.groups, self.n_groups), 1)
         muted = np.where(self._lacked(values, in_groups, lacking), _MUTED, 1)
         # Depth is measured on the columns that every batch has.
-        common = self.table("common", ~lacking[~lacking.all(1)].any(0)) * ~lacking[~lacking.all(1)].any(0)
+        common = lacking[~lacking.all(1)].sum(0) == 0
+        common = common * self.table("common", common)
         logs, none = np.zeros(gain.shape), np.zeros((1, 1), bool)
         for number in range(_ROUNDS + 1):
             factors = (gain * muted * np.exp(logs)).astype(np.float32)
@@ -283,7 +284,7 @@ class _Design:
         lacked = (
             (sums_by(self.in_batch, filled) == 0) & (chance < np.log(_CHANCE)) & ~known & (self.sizes > 0)
         )
-        return self.table("muted", lacked.any(0)) > 0
+        return self.table("muted", lacked.sum(0)) > 0
 
 
 def _unlikely(filled: np.ndarray, count: np.ndarray) -> np.ndarray:

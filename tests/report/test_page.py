@@ -4,6 +4,7 @@ import shutil
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 from known_fit import KnownFit
 from playwright.sync_api import sync_playwright
@@ -28,9 +29,10 @@ def report(tmp_path_factory):
     model.levels_ = np.c_[model.labels_ % 2, model.labels_]
     model.support_ = Support(np.float32([1, 0.5, 0.75]), "close call", [])
     model.cell_issues = [(f"{MARKUP}s101", NAMES[0], f"{NAMES[0]}_1", "fill", 0.0, MARKUP)]
+    metadata = pd.DataFrame({MARKUP: np.where(model.labels_ == 0, "north", "south")})
     issues = model.find_issues(views)
     issues.loc[issues["sample"] == f"{MARKUP}s1", "belongs_to"] = f"{MARKUP}s2"
-    summary = summarize(model, views, issues, name=MARKUP)
+    summary = summarize(model, views, issues, name=MARKUP, metadata=metadata)
     path = tmp_path_factory.mktemp("report") / "report.html"
     write_report(summary, path)
     return summary, path
@@ -149,6 +151,16 @@ def test_levels_can_be_switched(page):
     assert page.locator("#clusters .marker").count() == 6
 
 
+def test_clusters_are_set_against_metadata(page):
+    assert "The clusters follow" in page.text_content("#belief")
+    north = page.locator("#metadata tr", has_text="north").locator("td").all_text_contents()
+    assert [cell.strip() for cell in north[:3]] == ["100", "", ""]
+    page.locator("#metadata th button", has_text="2").click()
+    assert page.text_content("#card h3") == "Cluster 2: 100 samples"
+    page.select_option("[data-state=colour]", label=MARKUP)
+    assert page.locator("#legend span").all_text_contents() == ["north", "south"]
+
+
 def test_the_keyboard_walks_the_map_and_keeps_its_place_in_a_list(page):
     page.locator("canvas").press("ArrowRight")
     x = page.evaluate("state.sample.x")
@@ -195,6 +207,7 @@ def test_empty_sections_are_hidden(report, tmp_path):
     assert sections(report[1]) == [
         *opening,
         *lists,
+        "metadata",
         "scores",
         "views",
         "agreement",

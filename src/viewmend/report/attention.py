@@ -6,10 +6,10 @@ import pandas as pd
 
 from viewmend.report.faults import CELL_NOUNS
 from viewmend.report.summary import Summary
-from viewmend.report.wording import count
+from viewmend.report.wording import count, join
 
+_NAMED_VIEWS = 3
 _NOUNS = {
-    "mix-up": "misplaced row",
     "garbage": "garbage row",
     "stuck": "stuck row",
     "conflict": "conflicting row",
@@ -17,7 +17,7 @@ _NOUNS = {
     **CELL_NOUNS,
 }
 _ADVICE = {  # in the order in which the lines stand
-    "mix-up": "Filed under another sample's ID. Mending gives it back if it is clear which view slipped.",
+    "mix-up": "Check the IDs at the source. Mending gives a row back if it is clear which view slipped.",
     "fill": "A code that stands for no measurement. Mending treats it as a gap.",
     "scale": "Look for a wrong unit or decimal point. Mending corrects the cell.",
     "sign": "Look for an entry error. Mending corrects the cell.",
@@ -45,10 +45,14 @@ def attention(summary: Summary) -> list[Item]:
         section = "cells" if issue in CELL_NOUNS else "mixups" if issue == "mix-up" else "rows"
         counts = summary.worklist.cell_counts if section == "cells" else summary.worklist.row_counts
         counts = counts[counts.index.get_level_values("issue") == issue]
-        if len(counts):
-            items.append(
-                Item(f"{count(counts.sum(), _NOUNS[issue])} {_where(counts)}", advice, issue, section)
-            )
+        if not len(counts):
+            continue
+        if issue == "mix-up":  # one that cannot be pinned on a view is listed in each, so samples are counted
+            views = join(counts.index.get_level_values("view").tolist(), _NAMED_VIEWS)
+            text = f"{count(summary.faults.n_misplaced, 'sample')} with another sample's row, in {views}"
+        else:
+            text = f"{count(counts.sum(), _NOUNS[issue])} {_where(counts)}"
+        items.append(Item(text, advice, issue, section))
     return items
 
 

@@ -49,7 +49,7 @@ function showCard() {
 // What narrows the lists and the map, each with a way to drop it.
 function showChoices() {
   const names = {
-    cluster: `cluster ${state.cluster}`, query: `ID contains “${state.query}”`, section: `${SECTIONS[state.section]}s`,
+    cluster: `cluster ${state.cluster}`, query: `ID contains “${state.query}”`,
     view: `view ${state.view}`, issue: state.issue,
   };
   const chips = Object.keys(names).filter((key) => state[key] !== NOTHING_CHOSEN[key]).map((key) =>
@@ -68,14 +68,14 @@ const CHANGES = {
   level: (value) => ({ level: Number(value), cluster: null }),
   colour: (colour) => ({ colour }),
   view: (view) => ({ view }),
-  issue: (issue) => ({ issue, section: "" }),
+  issue: (issue) => ({ issue }),
 };
 for (const control of document.querySelectorAll("[data-state]")) {
   control.oninput = () => update(CHANGES[control.dataset.state](control.value));
 }
 for (const control of document.querySelectorAll("[data-choose]")) {
   control.onclick = () => {
-    const choice = JSON.parse(control.dataset.choose), target = byId(choice.section || ("cluster" in choice ? "map" : "issues"));
+    const { section, ...choice } = JSON.parse(control.dataset.choose), target = byId(section ?? ("cluster" in choice ? "map" : "issues"));
     update({ ...NOTHING_CHOSEN, ...choice, ...("cluster" in choice && { level: data.chosen }) });
     target?.focus({ preventScroll: true });
     (target?.id === "map" ? byId("work") : target)?.scrollIntoView();

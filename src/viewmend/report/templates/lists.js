@@ -82,18 +82,29 @@ const score = (name, key) => ({
   name, style: "number", value: (line) => line[key], show: (line) => decimal(line[key]),
   when: () => level().clusters.some((line) => line[key] !== null),
 });
+
+// A mix-up that concerns several views, or that cannot be pinned on one of them, takes one line.
+function once(found) {
+  const lines = new Map();
+  for (const issue of found) {
+    const key = issue.section === "mixups" ? `${issue.sample.index} ${issue.detail}` : issue, earlier = lines.get(key);
+    lines.set(key, earlier ? { ...earlier, view: [earlier.view, issue.view].sort().join(", ") } : issue);
+  }
+  return lines.values();
+}
+
 const issueList = (section, title, columns, noun) => list(
-  section, title, columns, () => issues.filter((issue) => issue.section === section && listed(issue)),
+  section, title, columns, () => once(issues.filter((issue) => issue.section === section && listed(issue))),
   (issue) => issue.sample === state.sample, (n) => counted(n, noun),
 );
 
 issueList("mixups", "Mix-ups", [
   VIEW,
   { ...SAMPLE, name: "Row filed under" },
-  { name: "Belongs to", style: "text", value: (line) => line.belongsTo, show: (line) => ["→\u00a0", line.owner ? sampleButton(line.owner) : line.belongsTo] },
+  { name: "Belongs to", style: "text", value: (line) => line.belongsTo, show: (line) => element("span.to", {}, line.owner ? sampleButton(line.owner) : line.belongsTo) },
   CLEAN,
   { name: "Evidence", style: "wide", value: (line) => line.detail, show: (line) => element("span.note", {}, line.detail) },
-], "misplaced row");
+], "mix-up");
 
 issueList("cells", "Cells", [
   SAMPLE,

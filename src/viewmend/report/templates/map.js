@@ -52,7 +52,7 @@ function draw() {
   pen.setTransform(SHARPNESS, 0, 0, SHARPNESS, 0, 0);
   Object.assign(pen, { globalAlpha: 1, fillStyle: INK, strokeStyle: INK, lineWidth: 1.2 });
   const moves = rows.filter((row) => row.owner?.x >= 0 && (state.sample
-    ? [row.sample, row.owner].includes(state.sample) : state.section === "mixups" && listed(row)));
+    ? [row.sample, row.owner].includes(state.sample) : state.issue === "mix-up" && listed(row)));
   for (const move of moves.slice(0, ARROWS)) drawArrow(pen, place(move.sample), place(move.owner));
   if (state.colour === "cluster" && level().count > 1) nameClusters(pen);
   if (state.sample?.x >= 0) {

@@ -25,8 +25,8 @@ const levels = data.levels.map((level) => {
   return { ...level, clusters };
 });
 
-// `section`, `view` and `issue` narrow the issues; an empty one lets all through.
-const NOTHING_CHOSEN = { sample: null, cluster: null, query: "", section: "", view: "", issue: "" };
+// `view` and `issue` narrow the issues; an empty one lets all through.
+const NOTHING_CHOSEN = { sample: null, cluster: null, query: "", view: "", issue: "" };
 const state = { ...NOTHING_CHOSEN, level: data.chosen, colour: "cluster" };
 const listeners = [];
 
@@ -46,10 +46,10 @@ function keepingFocus(redraw) {
 
 const level = () => levels[state.level];
 const clusterOf = (sample) => level().labels[sample.index];
-const narrowed = () => Boolean(state.section || state.view || state.issue);
+const narrowed = () => Boolean(state.view || state.issue);
 const named = (id) => id.toLowerCase().includes(state.query.trim().toLowerCase());
 const inCluster = (sample) => state.cluster === null || clusterOf(sample) === state.cluster;
-const fits = (issue) => ["section", "view", "issue"].every((key) => !state[key] || issue[key] === state[key]);
+const fits = (issue) => ["view", "issue"].every((key) => !state[key] || issue[key] === state[key]);
 const listed = (issue) => fits(issue) && inCluster(issue.sample) && (named(issue.sample.id) || (issue.owner && named(issue.owner.id)));
 const standsOut = (sample) => inCluster(sample) && named(sample.id) && (!narrowed() || sample.issues.some(fits));
 const isBad = (issue) => issue.issue !== "missing";

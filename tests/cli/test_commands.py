@@ -142,10 +142,19 @@ def test_users_text_is_neither_markup_nor_escape_codes(run, tmp_path):
     assert run("inspect", "[/x].csv").refused("[/x].csv")
 
 
+def test_the_report_has_the_data_sets_name_and_no_local_path(data, fitted):
+    page = (fitted / "report.html").read_text(encoding="utf-8")
+    assert f"<h1>{data.name}</h1>" in page
+    assert "lipid.csv" in page
+    assert data.parent.name not in page
+
+
 def test_the_demo_works_and_can_be_run_again(run, tmp_path, monkeypatch):
     assert run("demo").status == 0
     found = summary(tmp_path / "viewmend-demo")
     assert found["scores"]["acc"] > 0.7
+    told = "\n".join(found["summary"])
+    assert all(part in told for part in ("20 of 20", "2 of 2", "10 of 10", "belongs to", "were given back"))
     assert found["detection"]["auroc"] > 0.95
     assert {"digits.png", "report.html", "data/pixels.csv"} < set(found["files"])
     digits = viewmend.datasets.load_digit_views()

@@ -234,6 +234,17 @@ def test_the_page_ignores_and_keeps_the_users_matplotlib_settings(report, tmp_pa
     assert (tmp_path / "again.html").read_bytes() == report[1].read_bytes()
 
 
+def test_of_much_metadata_the_most_telling_is_shown(tmp_path):
+    model = KnownFit().fit()
+    noise = pd.DataFrame(np.random.default_rng(0).integers(2, size=(300, 20))).add_prefix("noise")
+    views, metadata = model.views(), noise.assign(site=model.labels_)
+    write_report(summarize(model, views, model.find_issues(views), metadata=metadata), tmp_path / "r.html")
+    text = (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert "12 of the 21 metadata columns" in text
+    assert "Clusters against site" in text
+    assert "noise19" not in text
+
+
 def test_an_earlier_report_is_not_overwritten(report):
     with pytest.raises(InputError, match="already exists"):
         write_report(*report)

@@ -25,6 +25,7 @@ from viewmend.report.wording import count, join, percent
 
 _GRID_ROWS, _GRID_COLUMNS = 30, 20  # what fits across a page of A4
 _NOTES = 100
+_METADATA = 12
 _UNSTABLE = 0.6  # Hennig's (2007) clusterwise Jaccard under which a cluster is not to be trusted
 _FOLDERS = re.compile(
     r"""^(?:[A-Za-z]:)?[^:]*[/\\](?=[^/\\:]+\.\w[^/\\:]*: )  # of the file that a note begins with
@@ -62,6 +63,9 @@ def write_report(summary: Summary, path: str | os.PathLike[str], force: bool = F
     )
     environment.filters.update(percent=percent, counted=count, known=pd.notna, listed=join, grid=_grid)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    crossings = sorted(
+        summary.metadata, key=lambda c: (not c.is_batch, -max(c.cluster_association, c.bad_association))
+    )
     with atomic_file(path, force) as temporary:
         page = environment.get_template("report.html").render(
             summary=summary,
@@ -73,7 +77,8 @@ def write_report(summary: Summary, path: str | os.PathLike[str], force: bool = F
             notes=[_FOLDERS.sub("", note) for note in summary.notes[:_NOTES]],
             compared_views=_GRID_COLUMNS,
             charts=_charts(summary),
-            data=page_data(summary),
+            metadata=crossings[:_METADATA],
+            data=page_data(summary, {crossing.name for crossing in crossings[_METADATA:]}),
         )
         temporary.write_text(page, encoding="utf-8", errors="replace")
 
@@ -92,6 +97,7 @@ def _left_out(summary: Summary) -> list[str]:
         ),
         (len(work.issues), work.row_counts.sum(), "row issue", choice, "issues.csv"),
         (len(work.cells), work.cell_counts.sum(), "bad cell", choice, "cell_issues.csv"),
+        (_METADATA, len(summary.metadata), "metadata column", "the most telling", "summary.json"),
         (_NOTES, len(summary.notes), "reading note", "the first", "summary.json"),
     ]
     return [

@@ -17,12 +17,12 @@ _MARKERS = 2_000  # of a level: each cluster's strongest
 _CLASSES = 200  # of a way to colour the map: the commonest
 
 
-def page_data(summary: Summary) -> dict[str, Any]:
-    """Issues name their samples by position in `samples`."""
+def page_data(summary: Summary, hidden: set[str]) -> dict[str, Any]:
+    """Issues name their samples by position in `samples`. The `hidden` metadata columns are left out."""
     work = summary.worklist
     samples, issues, cells = work.samples, work.issues, work.cells
     position = samples.index.get_indexer
-    classes = {name: _classes(values) for name, values in work.classes.items()}
+    classes = {name: _classes(values) for name, values in work.classes.items() if name not in hidden}
     most = max(*summary.levels, *(len(key["names"]) for key in classes.values()), summary.n_clusters)
     return {
         "samples": _samples(samples),

@@ -115,7 +115,7 @@ def _histograms(
     size, histograms = min(_HISTOGRAM_SAMPLES, next(row_slices(views.matrices)).stop), {}
     for view, columns in wanted.groupby("view", sort=False)["column"]:
         v = views.names.index(view)
-        names = views.columns[v] or list(range(views.widths[v]))
+        names: list[Any] = views.columns[v] or list(range(views.widths[v]))
         rows = np.sort(np.random.default_rng(0).permutation(np.flatnonzero(sound[:, v]))[:size])
         positions = [names.index(column) for column in columns]
         block = to_dense(take_rows(views.matrices[v], rows)[:, positions]).astype(float)

@@ -21,6 +21,7 @@ _COLUMNS = [
 ]  # fmt: skip
 _COUNTS = ("sequencing_counts", "sparse_counts", "peaks")  # the kinds whose rows differ in depth
 _PSEUDO_COUNT = 1e-9  # keeps the fold change of a feature that one side lacks finite
+_BYTES = 2**27  # of the samples that are measured
 _MIN_ROWS = 50  # of each cluster, however wide the views are
 _FALSE_MARKER_RATE = 0.05  # chance that a view of pure noise gives a cluster any marker
 _VARIANCE_FLOOR = 0.01  # share of a feature's variance; keeps the effect of a perfect marker finite
@@ -59,7 +60,7 @@ def find_markers(
     """
     if top < 1:
         raise InputError(f"top must be 1 or more, not {top}.")
-    size = next(row_slices(views.matrices)).stop
+    size = next(row_slices(views.matrices, _BYTES)).stop
     records = []
     for v, ((name, matrix), sound) in enumerate(zip(views.items(), trusted.T, strict=True)):
         rows = sample_clusters(np.where(sound, labels, -1), size, _MIN_ROWS)
@@ -89,6 +90,7 @@ def _are_counts(block: Matrix, kind: str) -> bool:
 
 def _normalised(counts: Matrix) -> Matrix:
     """log1p of the counts at the median depth."""
+    counts = algebra.compact(counts)
     depth = algebra.row_sizes(counts)
     factors = np.median(depth[depth > 0] if depth.any() else 1) / np.where(depth > 0, depth, 1)
     return algebra.entrywise(algebra.scale_rows(counts, factors), np.log1p)

@@ -1,6 +1,6 @@
 """Decide what changes in one chunk of samples, and to what."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -14,10 +14,8 @@ from viewmend.detect.cells.codes import cells_where
 from viewmend.detect.cells.screened import Screened, without_bad_cells
 from viewmend.mend.mender import Mender, Mends
 from viewmend.mend.options import Options
+from viewmend.mend.units import OwnUnits
 from viewmend.prepare.algebra import entries
-
-if TYPE_CHECKING:
-    from viewmend.estimators.batches import Units
 
 REASONS = (*checker.ISSUES, *ROW_ISSUES, "gap", "mixup")
 UNDONE = 0.9  # the certainty of a slip's factor from which the value is divided by it, and not predicted
@@ -72,7 +70,7 @@ class Chunk:
         mender: Mends | None,
         given: list[Matrix],
         threshold: float,
-        units: "Units | None" = None,
+        units: OwnUnits | None = None,
     ) -> None:
         """With `units`, the samples are judged without their batch effects, and edited with them."""
         self.mender, self.given, self.units = mender, given, units

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -23,10 +23,8 @@ from viewmend.mend.moves import find_moves
 from viewmend.mend.options import Options
 from viewmend.mend.patching import Patch, patched, stack
 from viewmend.mend.restoring import item_patch, repack, restore
+from viewmend.mend.units import OwnUnits
 from viewmend.prepare.torch_state import default_settings
-
-if TYPE_CHECKING:
-    from viewmend.estimators.batches import Units
 
 
 class Moved(NamedTuple):
@@ -57,7 +55,7 @@ class Repair:
     options: Options
     moved: dict[int, Moved]
     absent: list[int]
-    units: "Units | None" = None
+    units: OwnUnits | None = None
 
     @classmethod
     @default_settings()
@@ -68,7 +66,7 @@ class Repair:
         X: Any,
         views: Views,
         options: Options,
-        units: "Units | None" = None,
+        units: OwnUnits | None = None,
     ) -> Self:
         """Look across all samples for the rows that have another owner."""
         moved = {}

@@ -24,7 +24,7 @@ Force = Annotated[
 ]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Show no progress.")]
 Seed = Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="The same seed gives the same result.")]
-Device = Annotated[str, Option(metavar="NAME", help="auto (CUDA where present), cpu, cuda or cuda:N.")]
+Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda or cuda:N.")]
 Threshold = Annotated[
     float, Option(metavar="P", min=0, max=1, help="A row or cell with a lower clean probability is bad.")
 ]

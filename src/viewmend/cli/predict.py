@@ -19,7 +19,7 @@ def predict(
     batch: options.Batch = None,
     metadata: options.Metadata = None,
     threshold: options.Threshold = 0.5,
-    device: options.Device = "auto",
+    device: options.Device = "cpu",
     mend: options.Mend = False,
     fix: options.Fix = None,
     keep: options.Keep = None,

@@ -178,6 +178,6 @@ def _extend(partitions: np.ndarray, points: Tensor, rows: np.ndarray) -> np.ndar
     """(P, n) from (P, len(rows)): every other sample goes with the nearest of `rows`."""
     nearest = np.full(len(points), -1)
     nearest[rows] = np.arange(len(rows))
-    rest = nearest < 0
+    rest = np.flatnonzero(nearest < 0).tolist()
     nearest[rest] = closest(points[rest], points[rows], 1)[:, 0].numpy()
     return partitions[:, nearest]

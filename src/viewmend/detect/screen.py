@@ -47,7 +47,7 @@ class ViewScreen:
 
     def judge(self, looks: np.ndarray, prints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's chance to be sound and whether it is stuck, from its looks and fingerprint."""
-        noisy = (looks[:, None] > self.corners).all(2).any(1)
+        noisy = np.any([(looks > corner).all(1) for corner in self.corners], axis=0)
         stray = np.where(noisy, self.stray, -np.inf)
         member = softmax(np.vstack([self.mixture.log_densities(looks), stray]), axis=0)
         sound = np.append(self.shares, self.stray_share) @ member

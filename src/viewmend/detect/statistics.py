@@ -127,8 +127,8 @@ class OtherViews:
         and the rest's exceeds what random groups give (a χ² with the permutation null's moments).
         """
         others = self._without(view, self._ordinary_sum, self.ordinary)
-        seen = np.delete(self.ordinary, view, 1).any(1)
-        there = np.delete(self.heard, view, 1).any(1)
+        seen = _elsewhere(self.ordinary, view)
+        there = _elsewhere(self.heard, view)
         if seen[own].sum() * there[rest].sum() < settings.LESS * seen[rest].sum() * there[own].sum():
             return True
         ours, theirs = others[own[seen[own]]], others[rest[seen[rest]]]
@@ -145,7 +145,7 @@ class OtherViews:
     def _cosines(self, view: int) -> np.ndarray:
         """(n,) NaN where there is nothing to compare. A row has no part in its own prediction."""
         own, others = self.points[view], self._without(view, self._trusted_sum, self.trusted)
-        judged = self.heard[:, view] & np.delete(self.trusted, view, 1).any(1)
+        judged = self.heard[:, view] & _elsewhere(self.trusted, view)
         teaching = judged & self.trusted[:, view]
         if not teaching.any():
             return np.full(len(own), np.nan)
@@ -168,6 +168,11 @@ class OtherViews:
         others[:, view % _SLOTS] -= self._centred(view, kept)
         others = others.reshape(len(others), -1)
         return others[:, others.any(0)]
+
+
+def _elsewhere(marked: np.ndarray, view: int) -> np.ndarray:
+    """(n,) which samples have a row that is `marked` (n, V) in another view."""
+    return marked.sum(1) > marked[:, view]
 
 
 def _whitened(features: np.ndarray, trusted: np.ndarray) -> np.ndarray:

@@ -34,7 +34,7 @@ class Suspects:
         self.matrix = matrix[self.rows]
         uses = algebra.column_counts(self.matrix)
         uses[[column for column, kind in declared.items() if kind == "category"]] = 0
-        count = min(settings.MODEL_COLUMNS, np.count_nonzero(uses))
+        count = min(settings.MODEL_COLUMNS, int(np.count_nonzero(uses)))
         self.columns, self.judged = algebra.most_used(uses, count), count >= settings.FEWEST_COLUMNS
         if self.judged:
             self.readings, self.alone = repeated(self.matrix, self.prints)

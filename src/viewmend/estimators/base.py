@@ -73,6 +73,7 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
     column_types: Any = None
     encoders: Any = None
     _device: Any = "cpu"  # where the fitted parts lie
+    _auto = "auto"  # what that device stands for in a fit
     max_samples: int
     device: Any
     random_state: Any
@@ -105,7 +106,8 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
         """Fit, and collect these fields of `Assessment` beside those that become attributes."""
         n_clusters = parameters.check_n_clusters(self.n_clusters)
         max_samples = parameters.check_max_samples(self.max_samples)
-        seed, device = parameters.draw_seed(self.random_state), resolve_device(self.device)
+        seed = parameters.draw_seed(self.random_state)
+        device = resolve_device(self._auto if self.device == "auto" else self.device)
         column = batch if isinstance(batch, str) else None
         with leaving_out(X, column, self.column_types) as column_types:
             arranged, layout = arrange_first(X, self.view_columns, column_types, self.encoders, device)

@@ -43,11 +43,13 @@ class ViewMend(MultiViewClusterer):
         encoders: For a view of text or images, a Hugging Face model's name or folder. The defaults are
             TF-IDF and facebook/dinov2-small.
         max_samples: The most samples to fit on; all rows are judged afterwards.
-        device: "auto" (CUDA where present), or a PyTorch device.
+        device: "auto" (the CPU), or a PyTorch device.
         verbose: Show a progress bar on stderr.
         callback: Called during training as `callback(stage, step, total, embed)`; True ends the stage.
         random_state: The same seed gives the same labels on one machine.
     """
+
+    _auto = "cpu"  # its networks are too small to gain from a GPU
 
     def __init__(
         self,

@@ -94,8 +94,8 @@ class SparseForm:
     @classmethod
     def fit(cls, rows: Matrix, filled: float) -> Self:
         values = algebra.entries(algebra.without_nan(rows))
-        negatives = algebra.column_counts(algebra.entrywise(rows, lambda x: np.float32(x < 0)))
-        gaps = algebra.column_counts(algebra.entrywise(rows, lambda x: np.float32(np.isnan(x))))
+        negatives = algebra.column_counts(algebra.entrywise(rows, lambda x: (x < 0).astype(np.float32)))
+        gaps = algebra.column_counts(algebra.entrywise(rows, lambda x: np.isnan(x).astype(np.float32)))
         whole = bool((values == np.rint(values)).all())
         return cls(round(filled + 0.499), whole, negatives == 0, np.flatnonzero(gaps == rows.shape[0]))
 

@@ -38,9 +38,8 @@ class CellEdits(NamedTuple):
             values[local, self.columns] = self.new
             return rows, values
         stored = cells_where(values, np.ones(values.nnz, bool))
-        replaced = np.isin(
-            *(np.ravel_multi_index(at, values.shape) for at in (stored, (local, self.columns)))
-        )
+        old, new = (np.ravel_multi_index(at, values.shape) for at in (stored, (local, self.columns)))
+        replaced = np.isin(old, new)
         values.data[replaced] = 0
         return rows, values + sparse.csr_array(
             (self.new.astype(values.dtype), (local, self.columns)), values.shape

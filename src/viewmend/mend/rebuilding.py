@@ -138,7 +138,7 @@ class Rebuilder:
         return self._decoded(view, own)
 
     def _reached(self, sound: np.ndarray, view: int) -> np.ndarray:
-        return sound[:, self.linked == self.linked[view]].any(axis=1)
+        return sound[:, self.linked == self.linked[view]].sum(axis=1) > 0
 
     def _completed(self, features: Tensor, sound: Tensor, skip: Tensor | None = None) -> Tensor:
         """The joined features, with the nearest anchors' mean in place of each row that is not sound."""

@@ -215,7 +215,7 @@ def narrow_views(matrices: list[Matrix], skipped: Collection[int]) -> list[int]:
         if v not in skipped and (isinstance(matrix, np.ndarray) or 2 * matrix.nnz > np.prod(matrix.shape))
     ]
     dense.sort(key=lambda v: matrices[v].shape[1])
-    return sorted(dense[: np.sum(np.cumsum([matrices[v].shape[1] for v in dense]) <= MOST_COLUMNS)])
+    return sorted(dense[: np.count_nonzero(np.cumsum([matrices[v].shape[1] for v in dense]) <= MOST_COLUMNS)])
 
 
 def side_by_side(matrices: list[Matrix]) -> np.ndarray:

@@ -76,7 +76,7 @@ class Codes:
         if not values.size or not (self.values or _exceeds(values, self.limit)):
             return nothing, nothing, np.empty(0)
         narrow = values.astype(np.float32, copy=False)
-        hit = np.isin(narrow, np.float32(self.values)) | (np.abs(narrow) > np.float64(self.limit))
+        hit = np.isin(narrow, np.array(self.values, np.float32)) | (np.abs(narrow) > np.float64(self.limit))
         rows, columns = cells_where(matrix, hit)
         found, shares, kept = narrow[hit], np.zeros(len(rows)), np.ones(len(rows), bool)
         for value, share, ordinary in zip(self.values, self.shares, self.columns, strict=True):

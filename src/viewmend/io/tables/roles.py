@@ -130,7 +130,7 @@ def _shared_key(
             continue
         words = (other.ids(k) for other in others for k in set(other.frame) - set(other.numeric_columns))
         names = set(table.ids(j))
-        if any(2 * len(names.intersection(ids)) > min(len(names), len(ids)) for ids in chain(known, words)):
+        if any(2 * len(names & ids) > min(len(names), len(ids)) for ids in map(set, chain(known, words))):
             return j
     return None
 

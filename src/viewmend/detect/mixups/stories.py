@@ -90,6 +90,12 @@ def weigh_stories(found: Candidates) -> tuple[np.ndarray, ...]:
     best = np.arange(len(rows)), chances.sum(2).argmax(1)
     clear = chances[best].sum(1) >= settings.CLEAR
     owner, story = np.where(clear, owners[best], -1), np.where(clear, chances[best].argmax(1), -1)
+    # A swap that is clear from one side is so from both; half of it given back would leave a duplicate.
+    sure = np.flatnonzero((story == SWAP) & (line[owner] >= 0))
+    sure = sure[owner[line[owner[sure]]] < 0]
+    partner = line[owner[sure]]
+    owner[partner], story[partner] = rows[sure], SWAP
+    misplaced[partner] = np.maximum(misplaced[partner], misplaced[sure])
     return rows, misplaced, owner, story
 
 

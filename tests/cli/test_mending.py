@@ -65,7 +65,7 @@ def test_bad_cells_and_owners_are_listed_and_told(folder):
     assert (summary["cell_issue_counts"], summary["n_misplaced"]) == ({"fill": 12}, 2)
     for sentence in ("12 cells are bad in a: 12 fill values.", "2 samples hold another sample"):
         assert sentence in " ".join(summary["summary"])
-        assert sentence in (folder / "out/report.html").read_text(encoding="utf-8")
+    assert "12 fill values in a, column a2" in (folder / "out/report.html").read_text(encoding="utf-8")
     assert (
         summary["summary"][-1] == "Mending filled 1 gap, corrected 12 cells and gave 2 misplaced rows back."
     )

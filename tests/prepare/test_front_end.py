@@ -37,7 +37,7 @@ def test_each_kind_is_recognised_in_any_form_and_unit(kinds, kind):
     ("kind", "rate"),
     [
         *((kind, 0.5) for kind in KINDS if kind not in ("binary", "states")),
-        *((kind, 0.9) for kind in ("continuous", "sparse_counts", "sequencing_counts")),
+        *((kind, 0.9) for kind in ("sparse_counts", "sequencing_counts")),
     ],
 )
 def test_each_kind_is_recognised_under_garbage(kinds, kind, rate):

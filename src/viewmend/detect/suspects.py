@@ -57,7 +57,8 @@ class Suspects:
         zones = 4 * self.modes + np.select(
             [doubted, self.mixture.at_null(), self.mixture.beyond_null()], [1, 2, 3]
         )
-        sets = np.unique([ids == number for ids in (zones, self.modes) for number in set(ids)], axis=0)
+        widest = self.mixture.means[:, 0] == self.mixture.means[:, 0].max()  # where a few bad rows would be
+        sets = np.unique([widest, *(ids == i for ids in (zones, self.modes) for i in set(ids))], axis=0)
         proposals = [(parts, self._group(parts, trusted)) for parts in sets]
         self.by_look = [(parts, group) for parts, group in proposals if group]
         self.by_reading = [

@@ -112,7 +112,8 @@ class ViewMend(MultiViewClusterer):
             features, look, _ = judge(screen, matrices, missing)
         columns = [setup.columns[view] for view in used]
         conflicts = Conflicts.fit(matrices, columns, features, look) if self.identify else None
-        sound = (conflicts.judge(matrices, features, look)[0] if conflicts else look) * features.any(2).T
+        sound = conflicts.judge(matrices, features, look, spare=False)[0] if conflicts else look
+        sound = sound * features.any(2).T
 
         learn_weights, seed = self.view_weights is None, setup.seed
         space = join_views(

@@ -116,15 +116,20 @@ class Conflicts:
         distinct, which = np.unique(self.keys, axis=0, return_inverse=True)
         return tree, np.array([min(same) for same in tree.query_ball_point(distinct, SAME_KEY)])[which]
 
-    def judge(self, matrices: list[Matrix], features: Tensor, look: Tensor) -> tuple[Tensor, Tensor]:
-        """Each row's probability of being sound, on all evidence, and whether its conflict is unresolved."""
+    def judge(
+        self, matrices: list[Matrix], features: Tensor, look: Tensor, spare: bool = True
+    ) -> tuple[Tensor, Tensor]:
+        """Each row's probability of being sound, on all evidence, and whether its conflict is unresolved.
+
+        Without `spare`, odd rows get no benefit of the doubt, as suits rows that are to be learned from.
+        """
         beliefs = self.beliefs(matrices, features, look)
         clean, unresolved = verdict(beliefs, self.pairs)
         # An odd row tends to agree less, though sound. So it ranks low, but is flagged only on evidence that
         # would flag an ordinary row too.
         ordinary = (beliefs.evidence - self.shares.logit()).sigmoid()
         plain = verdict(beliefs._replace(sound=ordinary, misplaced=1 - ordinary), self.pairs)[0]
-        spared = (look >= 0.5) & (plain >= 0.5)
+        spared = (look >= 0.5) & (plain >= 0.5) & spare
         clean = clean.where(~spared, clean.maximum(0.5 + clean / 100))
         return clean * (look > 0), unresolved & ~spared
 

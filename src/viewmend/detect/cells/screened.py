@@ -52,7 +52,16 @@ class Screened:
 
     @default_settings()
     def assess(self, matrices: list[Matrix]) -> Assessment:
-        return completed(self.model.assess(self.prepared(matrices)))
+        cells = self.find(matrices)
+        found = completed(self.model.assess(self.imputed(without_bad_cells(matrices, cells))))
+        if getattr(self.model, "conflicts", None) is None:
+            return found
+        # The guess that stands in for a bad cell can be off, which is no conflict between the sample's rows.
+        guessed = np.zeros(found.missing.shape, bool)
+        guessed[np.concatenate([bad.rows[bad.clean_proba < 0.5] for bad in cells])] = True
+        spared = guessed & (found.look_proba >= 0.5) & (found.clean_proba < 0.5)
+        clean = np.where(spared, 0.5 + found.clean_proba / 100, found.clean_proba)
+        return found._replace(clean_proba=clean, unresolved=found.unresolved & ~guessed)
 
 
 @dataclass

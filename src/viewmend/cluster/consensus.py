@@ -60,9 +60,7 @@ def _overlaps(drafts: Drafts, labels: np.ndarray, k: int) -> np.ndarray:
 
 def _settled(labels: np.ndarray, moved: np.ndarray) -> bool:
     """Whether a step changes nothing, or would empty a cluster."""
-    return np.array_equal(moved, labels) or np.count_nonzero(np.bincount(moved)) < np.count_nonzero(
-        np.bincount(labels)
-    )
+    return np.array_equal(moved, labels) or len(np.unique(moved)) < len(np.unique(labels))
 
 
 def ballots(partitions: np.ndarray, k: int) -> sparse.csr_array:

@@ -100,7 +100,7 @@ class OtherViews:
     """
 
     def __init__(self, features: np.ndarray, trusted: np.ndarray, ordinary: np.ndarray) -> None:
-        self.heard = features.any(2).T
+        self.heard: np.ndarray = np.count_nonzero(features, axis=2).T > 0
         self.trusted, self.ordinary = trusted & self.heard, ordinary & self.heard
         self.points = np.stack([_whitened(*view) for view in zip(features, self.trusted.T, strict=True)])
         self._trusted_sum, self._ordinary_sum = self._joined(self.trusted), self._joined(self.ordinary)

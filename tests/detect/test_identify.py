@@ -3,6 +3,7 @@ import pytest
 import torch
 from sklearn.metrics import roc_auc_score
 
+from viewmend.cli import demo_faults
 from viewmend.datasets import corrupt, load_digit_views, make_views
 from viewmend.detect.identify import identify
 
@@ -178,3 +179,9 @@ def test_neither_the_seed_nor_the_order_of_rows_changes_the_verdict():
     order = np.random.default_rng(0).permutation(600)
     again = identify([matrix[order] for matrix in matrices], [None] * 3, 1, torch.device("cpu")).verdict.look
     assert np.mean(np.abs(again.numpy() - soundness(matrices)[order]) > 0.05) < 0.005
+
+
+def test_ten_garbage_rows_are_found_among_sound_rows_that_are_wide_too():
+    clean = load_digit_views()
+    faulty, planted = demo_faults.plant(clean, 0)
+    assert_found(soundness(faulty.matrices)[:, 0], demo_faults.bad_rows(clean, planted)[:, 0])

@@ -57,7 +57,9 @@ class Suspects:
         zones = 4 * self.modes + np.select(
             [doubted, self.mixture.at_null(), self.mixture.beyond_null()], [1, 2, 3]
         )
-        widest = self.mixture.means[:, 0] == self.mixture.means[:, 0].max()  # where a few bad rows would be
+        # A few bad rows would be lost among sound ones that are wide too, so they are tested alone as well.
+        spreads = self.mixture.means[:, 0]
+        widest = (spreads == spreads.max()) & (self.mixture.weights < settings.REFERENCE)
         sets = np.unique([widest, *(ids == i for ids in (zones, self.modes) for i in set(ids))], axis=0)
         proposals = [(parts, self._group(parts, trusted)) for parts in sets]
         self.by_look = [(parts, group) for parts, group in proposals if group]

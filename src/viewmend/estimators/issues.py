@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from viewmend.data.assessment import Assessment, Model
+from viewmend.data.assessment import ROW_ISSUES, Assessment, Model, row_issues
 from viewmend.data.blocks import gather_blocks, is_dask
 from viewmend.data.streaming import assess_chunk, chunks, labels_of
 from viewmend.data.views import Views
@@ -15,8 +15,7 @@ from viewmend.detect.mixups import settings
 from viewmend.detect.mixups.search import Doubts, Search, comparing, doubts
 from viewmend.detect.mixups.stories import STORIES
 
-ISSUES = ("stuck", "garbage", "conflict", "missing")
-_STUCK, _GARBAGE, _CONFLICT, _MISSING = range(len(ISSUES))
+_STUCK, _GARBAGE, _CONFLICT, _MISSING = range(len(ROW_ISSUES))
 _EVIDENCE = ("issue", "look", "view_cluster", "other", "other_cluster", "unresolved")
 _ROW = ["sample", "view"]
 _STORY_SENTENCES = {
@@ -98,11 +97,7 @@ def _described(found: Assessment, flagged: np.ndarray, first: int) -> Suspects:
     at = rows, own = np.nonzero(flagged)
     others = ~found.missing[rows]
     others[np.arange(len(rows)), own] = False
-    issue = np.select(
-        [found.missing[at], found.stuck[at], (found.look_proba[at] < 0.5) | ~others.any(axis=1)],
-        [_MISSING, _STUCK, _GARBAGE],
-        _CONFLICT,
-    )
+    issue = row_issues(found)[at]
     # The other side is the most trusted other view, and a credible one that disagrees before all others.
     credible = (found.clean_proba[rows] >= 0.5) | found.unresolved[rows]
     disagrees = found.view_cluster[rows] != found.view_cluster[at][:, None]
@@ -150,7 +145,7 @@ def _table(found: pd.DataFrame, names: list[str], ids: Any) -> pd.DataFrame:
         {
             "sample": samples if ids is None else np.asarray(ids[samples]),
             "view": np.array(names, dtype=object)[found["view"]],
-            "issue": np.array(ISSUES, dtype=object)[found["issue"]],
+            "issue": np.array(ROW_ISSUES, dtype=object)[found["issue"]],
             **{key: found[key].to_numpy() for key in ("clean_proba", "cluster", "view_cluster")},
             "detail": details,
             "belongs_to": pd.Series(belongs_to, dtype=object),

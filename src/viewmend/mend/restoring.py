@@ -34,13 +34,6 @@ def item_patch(arranged: Arranged, v: int, targets: np.ndarray, sources: np.ndar
     return _ItemPatch(targets[order], to_dense(Reindexed(place.matrix(), sources[order])[:]))
 
 
-def item_words(arranged: Arranged, v: int, samples: np.ndarray) -> np.ndarray:
-    """The texts or image paths that these samples hold in view `v`; None for a gap or for -1."""
-    place = arranged.places[v]
-    assert place is not None
-    return decode(to_dense(Reindexed(place.matrix(), samples)[:])[:, 0], (place.codings or {})[0])
-
-
 def restore(X: Any, arranged: Arranged, patches: list[Patch]) -> Any:
     """A copy of X with one patch a view in place. Patches count rows in `arranged.views`.
 

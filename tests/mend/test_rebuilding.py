@@ -39,3 +39,13 @@ def test_mended_counts_stay_non_negative_and_a_sparse_view_stays_sparse():
         assert 0.5 < mended[view][rows].nnz / truth[view][rows].nnz < 1.5
         means = np.array([truth[view][views.labels == group].mean(0) for group in range(3)])
         assert np.mean((mended[view][rows] @ means.T).argmax(1) == views.labels[rows]) > 0.9
+
+
+def test_a_dense_view_is_mended_also_in_the_columns_that_the_fit_leaves_out(monkeypatch):
+    monkeypatch.setattr("viewmend.prepare.scaler.MAX_COLUMNS_USED", 150)
+    truth = [matrix + 50 for matrix in make_views(90, 3, (200, 20), random_state=0).matrices]
+    wide = truth[0].copy()
+    wide[0], wide[1, -1] = np.nan, np.nan
+    model = ViewMend(3, contrast=False, calibrate=False, random_state=0).fit([wide, truth[1]])
+    assert len(model.mender_.rebuilder.front_end.reducers[0].scaler.columns) == 150
+    assert_allclose(model.mend([wide, truth[1]])[0][:2], truth[0][:2], atol=5)

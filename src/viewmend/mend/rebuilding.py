@@ -105,7 +105,8 @@ class Rebuilder:
                 itself = torch.as_tensor(rows.clip(max=anchors.shape[1] - 1), device=sound.device)
                 inputs = rebuilder._completed(features[:, rows], others, itself)
                 rebuilder.predictors[view] = Ridge.fit(inputs, features[view, rows])
-            columns = front_end.reducers[view].scaler.columns
+            # The columns that the front end leaves out are nearly all zeros only where the view is sparse.
+            columns = front_end.reducers[view].scaler.columns if sparse.issparse(matrices[view]) else None
             own = matrices[view][rows] if columns is None else matrices[view][rows][:, columns]
             categories = [j for j, kind in types[view].items() if kind == "category" and columns is None]
             rebuilder.decoders[view] = Decoder.fit(own, features[view, rows], categories)
@@ -150,9 +151,9 @@ class Rebuilder:
         return joined if self.basis is None else joined @ self.basis.directions
 
     def _decoded(self, view: int, features: Tensor) -> Matrix:
-        """With zeros in the rarely filled columns that the front end leaves out of a very wide view."""
+        """With zeros in the rarely filled columns that the front end leaves out of a very wide sparse view."""
         rows, columns = self.decoders[view](features), self.front_end.reducers[view].scaler.columns
-        if columns is None:
+        if columns is None or rows.shape[1] == self.widths[view]:
             return rows
         rows = sparse.csr_array(rows)
         shape = (rows.shape[0], self.widths[view])

@@ -22,6 +22,10 @@ def test_the_worst_of_every_kind_and_their_owners_stay_when_most_is_left_out(mon
     assert work.row_counts.sum() == len(issues)
 
 
+def test_bad_rows_are_listed_before_missing_ones():
+    assert KnownFit().fit().summary().worklist.issues["issue"].tolist() == ["garbage"] * 60 + ["missing"] * 60
+
+
 def test_a_column_is_shown_without_its_bad_cells():
     model = KnownFit().fit()
     views = model.views()

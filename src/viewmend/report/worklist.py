@@ -37,7 +37,7 @@ class Worklist:
             data) and `level_0`, `level_1`, ... A sample that has no view has no place.
         classes: what else is known of those samples, by its name: labels, batch and metadata.
         issues, cells: lines of `find_issues` and `find_cell_issues` about those samples, with the sample's
-            `row`. The issues also have the row of the `owner`, or -1.
+            `row`. The issues also have the row of the `owner`, or -1; missing rows come last.
         histograms: by (view, column), for the columns of numbers that have the most bad cells.
         row_counts, cell_counts: the number of all issues by (view, issue) and (view, column, issue).
     """
@@ -85,10 +85,11 @@ class Worklist:
         n_issues = np.bincount(np.r_[issues["row"], cells["row"]].astype(int), minlength=len(views))
         levels = {f"level_{level}": column for level, column in enumerate(model.levels_[rows].T)}
         cell_counts = cells[_CELL_GROUPS].value_counts(sort=False).sort_values(ascending=False)
+        listed = _about(issues, kept_issues, rows, _ISSUES)
         return cls(
             samples.assign(sample=ids[rows], cluster=model.labels_[rows], n_issues=n_issues[rows], **levels),
             {name: known[rows] for name, known in classes.items()},
-            _about(issues, kept_issues, rows, _ISSUES),
+            listed.sort_values("issue", key=lambda issue: issue == "missing", kind="stable"),
             _worst(_about(cells, kept_cells, rows, _CELLS), _CELL_GROUPS, _CELLS),
             _histograms(model._arrange(views).views, model.clean_proba_ >= 0.5, cells, cell_counts),
             issues[["view", "issue"]].value_counts(),

@@ -151,7 +151,7 @@ class Rebuilder:
         return joined if self.basis is None else joined @ self.basis.directions
 
     def _decoded(self, view: int, features: Tensor) -> Matrix:
-        """With zeros in the rarely filled columns that the front end leaves out of a very wide sparse view."""
+        """With zeros in the rare columns that the front end leaves out of a very wide sparse view."""
         rows, columns = self.decoders[view](features), self.front_end.reducers[view].scaler.columns
         if columns is None or rows.shape[1] == self.widths[view]:
             return rows

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 # programs that share the cores then slow each other thirtyfold. It counts only if PyTorch loads later.
 os.environ.setdefault("GOMP_SPINCOUNT", "3000")
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "AIRMVC",
     "DealMVC",

@@ -1,4 +1,8 @@
-"""Fit the screen: propose groups of rows, test them, learn again from the rows that pass, and repeat."""
+"""Fit the screen: propose groups of rows, test them, learn again from the rows that pass, and repeat.
+
+It draws nothing from the seed, and sorts the rows by their content. Groups that lie nearer the centre than
+rows of shuffled cells are left alone.
+"""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""Every setting of the search for garbage and stuck rows. docs/method.md has the same table."""
+"""Every setting of the search for garbage and stuck rows."""
 
 DEVIATIONS = 3.0  # how far from its null a statistic must lie: an error rate of about 1 in 700
 LESS = 0.5  # "clearly less" is under this share of what the other rows have

@@ -17,7 +17,7 @@ from viewmend.prepare.algebra import entries
 
 ISSUES = ("fill", "scale", "sign", "outlier")
 FILL, SCALE, SIGN, OUTLIER = range(len(ISSUES))
-MOST_COLUMNS = 128  # that are modelled together, as one table
+MOST_COLUMNS = 128  # modelled together; time grows with its square, and in wider views cells are noise
 LEAST_VALUES = 10  # distinct ones, without which a column has no distribution to judge a cell by
 LEAST_ROWS = 30
 _FIT_CELLS, _FIT_ROWS = 2**17, 3000

@@ -1,16 +1,23 @@
-"""Find fill values in the data: one value, repeated, that stands apart from the rest of its column."""
+"""Find fill values in the data: one value, repeated, that stands apart from the rest of its column.
+
+A value stands apart if almost nothing lies beyond halfway to it, if it alone is negative, or if it is far off
+a scale such as 1 to 5. One column's fill value is another's too where it is that column's repeated extreme;
+zero must also stand in the same rows.
+"""
 
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-APART = 0.02  # the most of a column that may lie beyond halfway to a fill value
+# The most of a column that may lie beyond halfway to a fill value. Of a normal column, this share lies beyond
+# halfway to a value four deviations out.
+APART = 0.02
 SPIKE = 3  # times as frequent as the values next to it
 COMMON = 0.01  # a value this frequent is a fill value or sound, but no slip
-ZEROS = 0.25  # in more of a column than this, zero means "none"
+ZEROS = 0.25  # in more of a column than this, zero means "none", as it did in published tables
 COINCIDES = 0.9  # the overlap at which two sets of rows are taken for the same
-OFF_SCALE = 10  # times the end of a scale of evenly spaced values
+OFF_SCALE = 10  # times the end of a scale of evenly spaced values: 99 beside 1 to 5 is a code
 _TRIMS = sorted(product(range(4), repeat=2), key=sum, reverse=True)[:-1]  # codes at each end, the most first
 _NEIGHBOURS = 10
 _MOST_SPIKES = 20

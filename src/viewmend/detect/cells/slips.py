@@ -1,4 +1,10 @@
-"""Let each way in which a cell can go wrong compete with its being sound, given the rest of its row."""
+"""Let each way in which a cell can go wrong compete with its being sound, given the rest of its row.
+
+A sound value follows Student's t on its column's arcsinh scale: around the copula's prediction, around the
+column's median, or in a heavy tail of the column's own. A row's worst cell is set aside before the others are
+judged, which spares the columns derived from it. Where more than half of a view's row is odd, and more than
+two cells, the row is left to the checks of rows.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -30,9 +36,10 @@ class Settings:
     """The constants that verdicts depend on.
 
     Attributes:
-        tails: The degrees of freedom of Student's t for sound values.
-        burst_tails: The same for a column's own heavy tail.
-        odd: A cell within this many deviations of its expected value is sound.
+        tails: The degrees of freedom of Student's t for sound values; 4 missed more slips and spared no more.
+        burst_tails: The same for a column's own heavy tail; 1 hid more slips, and without that tail a
+            river's real episodes were called faults.
+        odd: A cell within this many deviations of its expected value is sound; 2 found no more.
         evenness: A cell's deviation is at least this share of its column's.
         row_weight: The cells' worth of belief that a row varies no more than others do.
         decades: How far, in powers of ten, a stray value typically lies from its column's size.

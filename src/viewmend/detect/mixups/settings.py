@@ -1,4 +1,4 @@
-"""Every setting of the search for mix-ups. docs/mix-ups.md lists them in the same order."""
+"""Every setting of the search for mix-ups."""
 
 # What is learned
 FOLDS = 5  # a sample is scored by a model fitted on the other four fifths

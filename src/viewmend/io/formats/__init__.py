@@ -1,4 +1,10 @@
-"""Which reader takes which file. Readers are imported on first use, and their libraries with them."""
+"""Which reader takes which file. Readers are imported on first use, and their libraries with them.
+
+To add a format, write a function of `(path, options, contents)` in a module here, and list it in `READERS`.
+It returns a `ParsedTable` for each table (`from_frame` makes one of a DataFrame) or `NamedArrays`; or a
+`Block`, where the format itself says which axis holds the samples. IDs, labels and the command line follow
+from that. Add a round trip to `tests/io/test_round_trips.py` and a row to docs/reference.md.
+"""
 
 from importlib import import_module
 from pathlib import Path

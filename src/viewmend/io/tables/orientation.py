@@ -1,4 +1,15 @@
-"""Decide which tables have their samples in columns: by the names that files share, and by structure."""
+"""Decide which tables have their samples in columns: by the names that files share, and by structure.
+
+The first of these that applies decides; where none does, rows are samples.
+
+1. An axis holds the IDs of another file, or of the labels.
+2. Names of samples (TCGA-..., barcodes, ctrl_1) or of features (ENSG..., OTU_7), a corner such as "gene", a
+   first row of groups, or like-named columns beside facts of features point to an axis.
+3. Tables share only one axis, unless it holds the same features of other samples.
+4. Columns follow one pattern and rows are irregular symbols, or such rows differ far more in level.
+
+A file whose signs conflict or are too weak is refused, as are files that share only their genes' names.
+"""
 
 from collections.abc import Sequence
 

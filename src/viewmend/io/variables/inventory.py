@@ -1,4 +1,9 @@
-"""Decide which of a file's named arrays are views, labels, IDs or a mask: shapes first, names second."""
+"""Decide which of a file's named arrays are views, labels, IDs or a mask: shapes first, names second.
+
+Labels are a vector of repeated words or whole numbers, a copy of it for each view, or one-hot rows; several
+classes for one sample give no labels. Their length is the number of samples, or else the length that all
+matrices share, rows winning a tie. A mask is a 0/1 matrix of samples by views that marks the empty rows.
+"""
 
 from pathlib import Path
 

@@ -35,8 +35,9 @@ from viewmend.mend.mender import Mender, Mends
 from viewmend.mend.options import FIXES, check_options
 from viewmend.mend.repair import Repair
 from viewmend.prepare.front_end import FrontEnd
+from viewmend.prepare.threads import one_blas_thread
 from viewmend.prepare.torch_state import default_settings, on_cpu
-from viewmend.training.device import one_blas_thread, resolve_device
+from viewmend.training.device import resolve_device
 
 T = TypeVar("T")
 

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from scipy import sparse
 from torch import Tensor
+from torch.nn.functional import embedding_bag
 
 from viewmend.data.matrix import Matrix, float_dtype, to_dense
 
@@ -32,6 +33,12 @@ def entrywise(matrix: Matrix, function: Callable[[np.ndarray], np.ndarray]) -> M
 
 def as_float(matrix: Matrix) -> Matrix:
     return entrywise(matrix, lambda x: x.astype(float_dtype(x.dtype), copy=False))
+
+
+def clipped(values: np.ndarray, low: np.ndarray | float, high: np.ndarray | float) -> np.ndarray:
+    """As `np.clip` in the values' own dtype, which is several times slower with a limit for each column."""
+    result = np.maximum(values, np.asarray(low, values.dtype))
+    return np.minimum(result, np.asarray(high, values.dtype), out=result)
 
 
 def as_bounded_float32(matrix: Matrix) -> Matrix:
@@ -146,11 +153,25 @@ def compact(matrix: Matrix) -> Matrix:
     return sparse.csr_array((matrix.ravel()[where], where % matrix.shape[1], starts), shape=matrix.shape)
 
 
+def product(left: Tensor, right: Tensor) -> Tensor:
+    """`left @ right`, without gradients. On AMD processors NumPy's BLAS is over twice as fast as PyTorch's."""
+    if not left.is_cpu:
+        return left @ right
+    with np.errstate(all="ignore"):
+        return torch.from_numpy(left.detach().numpy() @ right.detach().numpy())
+
+
 def times(matrix: Matrix | sparse.csc_array, weights: Tensor) -> Tensor:
-    """`matrix @ weights` on the weights' device. SciPy multiplies a sparse matrix, on the CPU."""
+    """`matrix @ weights` on the weights' device. PyTorch's embedding bags outrun SciPy's sparse product."""
     if isinstance(matrix, np.ndarray):
-        return tensor(matrix, weights.device) @ weights
-    return tensor(matrix @ weights.cpu().numpy(), weights.device)
+        return product(tensor(matrix, weights.device), weights)
+    if matrix.format != "csr" or not weights.is_cpu or weights.ndim < 2 or not weights.numel():
+        return tensor(matrix @ weights.cpu().numpy(), weights.device)
+    columns, starts = (torch.from_numpy(np.require(a, None, "W")) for a in (matrix.indices, matrix.indptr))
+    values = tensor(matrix.data, weights.device)
+    return embedding_bag(
+        columns, weights.contiguous(), starts, mode="sum", per_sample_weights=values, include_last_offset=True
+    )
 
 
 def tensor(values: np.ndarray, device: torch.device) -> Tensor:
@@ -164,6 +185,6 @@ def spaced(n: int, at_most: int) -> np.ndarray:
 
 
 def principal_axes(gram: Tensor) -> tuple[Tensor, Tensor]:
-    """A Gram matrix's eigenvalues, falling, and eigenvectors, in float64. `eigh` can fail on zero padding."""
-    axes, variances, _ = torch.linalg.svd(gram.double())
-    return variances, axes
+    """A Gram matrix's eigenvalues, falling, and eigenvectors, in float64. PyTorch's fails on zero padding."""
+    variances, axes = (torch.from_numpy(part).to(gram.device) for part in np.linalg.eigh(gram.double().cpu().numpy()))
+    return variances.flip(-1).clamp_min(0), axes.flip(-1)

@@ -1,16 +1,19 @@
 """Rectification: a bad row is replaced by those of the samples nearest to it in its sound views."""
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag, pad
 
+from viewmend.prepare.algebra import product
 from viewmend.prepare.basis import Basis
+from viewmend.prepare.threads import in_threads
 
 NEIGHBOURS = 10
 ANCHORS = 1024
 _DONORS = 4096  # the most rows that a view's neighbours are sought among
 _WIDTH = 192  # that many views are narrowed to
-_BLOCK = 512  # rows whose similarities are held at once
+_BLOCK = 256  # rows whose similarities are held at once
 
 
 def join(features: Tensor) -> Tensor:
@@ -25,13 +28,29 @@ def split(joined: Tensor, n_views: int) -> Tensor:
 
 def nearest(queries: Tensor, keys: Tensor, count: int, skip: Tensor | None = None) -> Tensor:
     """(n, count) the keys with the largest inner products, in order; `skip` (n,) bars one key a query."""
-    positions = []
-    for start in range(0, max(len(queries), 1), _BLOCK):
-        similarity = queries[start : start + _BLOCK] @ keys.T
+    count, m = min(count, len(keys)), len(keys)
+    depth = max(1, round((m / count / 2) ** 0.5)) if count > 1 else 1
+    columns = pad(keys, (0, 0, 0, -m % depth)).T
+
+    def search(start: int) -> np.ndarray:
+        similarity = product(queries[start : start + _BLOCK], columns).cpu().numpy()
+        similarity[:, m:] = -np.inf
         if skip is not None:
-            similarity.scatter_(1, skip[start : start + _BLOCK, None], -1e9)
-        positions.append(similarity.topk(min(count, len(keys))).indices)
-    return torch.cat(positions)
+            np.put_along_axis(similarity, skip[start : start + _BLOCK, None].cpu().numpy(), -1e9, 1)
+        return _largest(similarity, count, depth)
+
+    found = in_threads(search, range(0, max(len(queries), 1), _BLOCK))
+    return torch.from_numpy(np.concatenate(list(found))).to(queries.device)
+
+
+def _largest(values: np.ndarray, count: int, depth: int) -> np.ndarray:
+    """The positions of each row's largest values. They lie in the stacks of `depth` with the largest tops."""
+    if count == 1:
+        return values.argmax(1)[:, None]
+    (n, m), rows = values.shape, np.arange(len(values))[:, None]
+    stacks = np.argpartition(values.reshape(n, depth, m // depth).max(1), -count)[:, -count:]
+    places = (stacks[:, None] + np.arange(0, m, m // depth)[:, None]).reshape(n, depth * count)
+    return places[rows, np.argsort(-values.take(places + m * rows))[:, :count]]
 
 
 def closest(queries: Tensor, keys: Tensor, count: int, skip: Tensor | None = None) -> Tensor:

@@ -1,15 +1,8 @@
-"""Where a model runs, on how many threads, and in what precision."""
-
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
+"""Where a model runs, and in what precision."""
 
 import torch
-from threadpoolctl import ThreadpoolController
 
 from viewmend.errors import InputError
-
-_thread_pools = cache(ThreadpoolController)
 
 
 def resolve_device(name: str | torch.device) -> torch.device:
@@ -24,13 +17,6 @@ def resolve_device(name: str | torch.device) -> torch.device:
     if int(index or 0) >= (count := torch.cuda.device_count()):
         raise InputError(f'device is {name!r}, but PyTorch sees {count} CUDA devices. Use device="auto".')
     return torch.device(name)
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """Leave the cores to PyTorch, which does the large products: NumPy's idle threads spin on them."""
-    with _thread_pools().limit(limits=1, user_api="blas"):
-        yield
 
 
 def has_bf16(device: torch.device) -> bool:

@@ -1,6 +1,6 @@
 """Find the bad cells of any views, and blank them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -13,7 +13,7 @@ from viewmend.detect.cells.codes import ABSURD, Codes, cells_where
 from viewmend.detect.cells.copula import Copula
 from viewmend.detect.cells.fills import find_fills
 from viewmend.detect.cells.slips import Slips
-from viewmend.prepare.algebra import entries
+from viewmend.prepare.algebra import as_float, entries
 
 ISSUES = ("fill", "scale", "sign", "outlier")
 FILL, SCALE, SIGN, OUTLIER = range(len(ISSUES))
@@ -21,7 +21,8 @@ MOST_COLUMNS = 128  # modelled together; time grows with its square, and in wide
 LEAST_VALUES = 10  # distinct ones, without which a column has no distribution to judge a cell by
 LEAST_ROWS = 30
 _FIT_CELLS, _FIT_ROWS = 2**17, 3000
-_JUDGED_CELLS = 2**15  # at once: judging holds ten times as many numbers
+_GLANCED_CELLS = 2**16  # at once, few enough to stay in the cache
+_JUDGED_CELLS = 2**17  # at once: judging holds ten times as many numbers
 _CODED = ("category", "ordinal", "binary")
 
 
@@ -125,12 +126,10 @@ class CellChecker:
         if not self.narrow:
             return found
         starts = np.cumsum([0, *(matrices[v].shape[1] for v in self.narrow)])
-        parts, step = [BadCells.none()], _JUDGED_CELLS // starts[-1]
-        for first in range(0, matrices[0].shape[0], step):
-            table = side_by_side([matrices[v][first : first + step] for v in self.narrow])
-            judged = [BadCells.of_fills(*self._blank_fills(table))]
-            judged += [] if self.slips is None else [_slipped(self.slips, table, starts)]
-            parts += [part._replace(rows=first + part.rows) for part in judged]
+        table = np.hstack([as_float(to_dense(matrices[v])) for v in self.narrow])
+        parts = [self._blank_fills(table)]
+        if self.slips is not None:
+            parts += _slipped(self.slips, table, np.repeat(self.narrow, np.diff(starts)))
         cells = BadCells.joined(parts)
         cells = cells.where(np.lexsort((cells.columns, cells.rows)))
         for v, start, stop in zip(self.narrow, starts, starts[1:], strict=False):
@@ -164,18 +163,21 @@ class CellChecker:
         start = sum(widths[v] for v in self.narrow if v < view)
         own = slice(start, start + widths[view])
         alone = replace(self, fills=self.fills[own], limits=self.limits[own])
-        return BadCells.of_fills(*alone._blank_fills(side_by_side([matrix])))
+        return alone._blank_fills(side_by_side([matrix]))
 
-    def _blank_fills(self, table: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Blank them in place, and return their rows, columns and shares."""
-        hit, shares = np.abs(table) > self.limits, np.zeros(table.shape)
-        for j, fills in enumerate(self.fills):
-            for value, share in fills.items():
+    def _blank_fills(self, table: np.ndarray) -> BadCells:
+        """Blank them in place, and return them."""
+        absurd = np.fmax.reduce(np.abs(table), initial=0) > self.limits
+        found = [BadCells.none()]
+        for j in np.flatnonzero(absurd | [bool(fills) for fills in self.fills]).tolist():
+            hit, shares = np.abs(table[:, j]) > self.limits[j], np.zeros(len(table))
+            for value, share in self.fills[j].items():
                 same = table[:, j].astype(np.float32) == np.float32(value)
-                hit[same, j], shares[same, j] = True, share
-        rows, columns = np.nonzero(hit)
-        table[rows, columns] = np.nan
-        return rows, columns, shares[rows, columns]
+                hit[same], shares[same] = True, share
+            found.append(BadCells.of_fills(np.flatnonzero(hit), np.full(hit.sum(), j), shares[hit]))
+            table[hit, j] = np.nan
+        cells = BadCells.joined(found)
+        return cells.where(np.lexsort((cells.columns, cells.rows)))
 
 
 def _rows_with_gaps(matrix: Matrix) -> np.ndarray:
@@ -183,15 +185,14 @@ def _rows_with_gaps(matrix: Matrix) -> np.ndarray:
     return rows[~missing_rows(matrix[rows])]
 
 
-def _slipped(slips: Slips, table: np.ndarray, starts: np.ndarray) -> BadCells:
-    rows, columns, clean_proba, factor, certainty = slips.judge(table)
-    issue = np.select([factor == 0, factor == -1, np.isnan(factor)], [FILL, SIGN, OUTLIER], SCALE)
-    # Where most of a view's row is odd, the row is wrong or rare as a whole, which is not for cells to say.
-    view, judged = np.searchsorted(starts, columns, "right") - 1, np.zeros(table.shape, np.int16)
-    judged[:, slips.columns] = ~np.isnan(table[:, slips.columns])
-    _, row, odd = np.unique(rows * len(starts) + view, return_inverse=True, return_counts=True)
-    single = odd[row] <= np.maximum(np.add.reduceat(judged, starts[:-1], 1)[rows, view] / 2, 2)
-    return BadCells(rows, columns, issue, clean_proba, factor, certainty).where(single)
+def _slipped(slips: Slips, table: np.ndarray, views: np.ndarray) -> Iterator[BadCells]:
+    blocks = np.array_split(table, -(-table.size // _GLANCED_CELLS) or 1)
+    doubted = np.flatnonzero(np.concatenate([slips.doubted(block, views) for block in blocks]))
+    for start in range(0, len(doubted), step := _JUDGED_CELLS // len(views)):
+        samples = doubted[start : start + step]
+        rows, columns, clean_proba, factor, certainty = slips.judge(table[samples].astype(np.float64), views)
+        issue = np.select([factor == 0, factor == -1, np.isnan(factor)], [FILL, SIGN, OUTLIER], SCALE)
+        yield BadCells(samples[rows], columns, issue, clean_proba, factor, certainty)
 
 
 def blanked(matrix: Matrix, cells: BadCells) -> Matrix:

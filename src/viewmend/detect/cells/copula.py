@@ -64,18 +64,21 @@ class Copula:
         widths = np.where(self.categorical, [len(values) for values in self.values], 1)
         return np.repeat(np.arange(len(widths)), widths)
 
-    def encode(self, table: np.ndarray) -> np.ndarray:
-        """The table's scores and indicators; NaN where a cell is missing."""
-        parts = []
-        for j, (values, scores) in enumerate(zip(self.values, self.scores, strict=True)):
-            column = table[:, j, None]
-            parts.append(2 * ((column == values) - scores) if self.categorical[j] else self.score(j, column))
-            parts[-1][np.isnan(table[:, j])] = np.nan
-        return np.hstack(parts)
+    def encode(self, table: np.ndarray, columns: np.ndarray | None = None) -> np.ndarray:
+        """The scores and indicators of some columns, or of all; NaN where a cell is missing."""
+        parts = [np.empty((0, len(table)))]
+        for j in range(len(self.values)) if columns is None else columns.tolist():
+            column, values = table[:, j], self.values[j]
+            if self.categorical[j] or len(values) < 2:
+                parts.append(2 * ((column == values[:, None]) - self.scores[j][:, None]) * self.categorical[j])
+                parts[-1][:, np.isnan(column)] = np.nan
+            else:
+                parts.append(self.score(j, column)[None])
+        return np.concatenate(parts).T
 
     def score(self, column: int, values: np.ndarray) -> np.ndarray:
         """The normal scores of these values of a numeric column."""
-        return np.interp(values, np.nan_to_num(self.values[column]), self.scores[column])
+        return np.interp(values, self.values[column], self.scores[column])
 
     def decode(self, column: int, scores: np.ndarray) -> np.ndarray:
         """A numeric column's values at these normal scores."""

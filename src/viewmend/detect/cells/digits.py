@@ -12,26 +12,28 @@ def last_place(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     first = np.floor(np.log10(np.abs(values)) + 1e-7)
     exact = np.abs(values) / 10 ** (first - SIGNIFICANT + 1)
     digits = np.rint(exact)
-    zeros = sum(digits % 10**k == 0 for k in range(1, SIGNIFICANT))
-    return first, np.where(np.abs(exact - digits) <= 1e-7 * exact, first - SIGNIFICANT + 1 + zeros, -np.inf)
+    rounded, last = np.abs(exact - digits) <= 1e-7 * exact, np.full(values.shape, -np.inf)
+    whole = digits[rounded].astype(np.int32)
+    last[rounded] = first[rounded] - SIGNIFICANT + 1 + sum(whole % 10**k == 0 for k in range(1, SIGNIFICANT))
+    return first, last
 
 
 def steps(values: np.ndarray) -> np.ndarray:
-    """(n, 1 + places) the width of the interval that each way of rounding maps to each non-zero value.
+    """(..., 1 + places) the width of the interval that each way of rounding maps to each non-zero value.
 
     The first way is not to round. The width is 0 where a way cannot give the value.
     """
     first, last = last_place(values)
-    finest = 10 ** (first - SIGNIFICANT + 1)
-    rounded = np.where(last[:, None] >= PLACES, np.maximum(10.0**PLACES, finest[:, None]), 0)
-    whole = (values == np.rint(values))[:, None] & (PLACES <= 0)
-    return np.column_stack([finest, np.where(whole, np.maximum(10.0**PLACES, finest[:, None]), rounded)])
+    last = np.where(values == np.rint(values), np.maximum(last, 0), last)
+    ways = np.r_[-np.inf, PLACES]
+    return np.maximum(10**ways, 10 ** (first - SIGNIFICANT + 1)[..., None]) * (last[..., None] >= ways)
 
 
-def fit_rounding(values: np.ndarray) -> np.ndarray:
-    """(1 + places,) the share of a column's non-zero values that is rounded in each way."""
-    values, counts = np.unique(values, return_counts=True)
-    widths, shares = steps(values), np.ones(1 + len(PLACES))
+def fit_rounding(table: np.ndarray) -> np.ndarray:
+    """(d, 1 + places) the share of each column's values that is rounded in each way; NaN is no value."""
+    values = np.sort(table.T)[:, : np.sum(~np.isnan(table), axis=0).max()]
+    known = ~np.isnan(values)
+    widths, shares = steps(np.where(known, values, 1)), np.ones((len(values), 1, 1 + len(PLACES)))
     for _ in range(10):
-        shares = shares * ((counts / (widths @ shares)) @ widths) + 0.1
-    return shares / shares.sum()
+        shares = shares * ((known[:, None] / (shares @ widths.mT)) @ widths) + 0.1
+    return shares[:, 0] / shares.sum(2)

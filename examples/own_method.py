@@ -19,7 +19,7 @@ class Ward:
     def __init__(self, n_clusters: int, random_state: int) -> None:
         self.n_clusters, self.random_state = n_clusters, random_state
 
-    def fit(self, views: list[np.ndarray]) -> "Ward":
+    def fit(self, views: list[np.ndarray]) -> Ward:
         joined = np.hstack([reduced(view, self.random_state) for view in views])
         self.labels_ = AgglomerativeClustering(self.n_clusters).fit_predict(joined)
         return self

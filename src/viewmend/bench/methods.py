@@ -40,7 +40,7 @@ class Method:
         taken = inspect.signature(self.factory).parameters
         return param in taken or any(each.kind is each.VAR_KEYWORD for each in taken.values())
 
-    def variant(self, suffix: str, params: Mapping[str, Any]) -> "Method":
+    def variant(self, suffix: str, params: Mapping[str, Any]) -> Method:
         """The same method with other settings, and with `suffix` after its label."""
         if unknown := [param for param in params if not self.accepts(param)]:
             raise InputError(f"{self.label} has no parameter {unknown[0]!r}.")
@@ -50,7 +50,7 @@ class Method:
         """An unfitted instance. Of `offered`, it gets what it accepts and `params` does not set."""
         return self.factory(**{k: v for k, v in offered.items() if self.accepts(k)} | dict(self.params))
 
-    def for_views(self, names: Sequence[str]) -> list["Method"]:
+    def for_views(self, names: Sequence[str]) -> list[Method]:
         """The methods that this stands for on a set: one for each view if it is `views`, else itself."""
         if self.name != "views":
             return [self]
@@ -77,7 +77,7 @@ def parse_value(text: str) -> Any:
     """A Python literal, or else the text itself."""
     try:
         return ast.literal_eval(text.capitalize() if text in ("true", "false", "none") else text)
-    except (ValueError, SyntaxError):
+    except ValueError, SyntaxError:
         return text
 
 

@@ -100,7 +100,7 @@ def _backend(scheduler: str | None) -> Iterator[None]:
         yield
 
 
-def _tell(results: "pd.DataFrame", output: Path) -> None:
+def _tell(results: pd.DataFrame, output: Path) -> None:
     from viewmend.bench.comparison import tables
 
     for title, cells, _ in tables(results, overview=False):

@@ -70,7 +70,7 @@ def inspect(
     say("Guesses:" if views.notes else "Guesses: none", *(f"- {guess}" for guess in views.notes))
 
 
-def _gaps(views: "Views") -> tuple["np.ndarray", list[int]]:
+def _gaps(views: Views) -> tuple[np.ndarray, list[int]]:
     """(n, V) which rows are missing, and each view's count of missing cells in the other rows."""
     import numpy as np
 
@@ -86,8 +86,8 @@ def _gaps(views: "Views") -> tuple["np.ndarray", list[int]]:
 
 
 def _recognised(
-    views: "Views", missing: "np.ndarray", given: dict[str, str] | None, seed: int
-) -> tuple[list[str], list["np.ndarray"]]:
+    views: Views, missing: np.ndarray, given: dict[str, str] | None, seed: int
+) -> tuple[list[str], list[np.ndarray]]:
     """Each view's kind and its columns' types, judged on a sample as in a fit."""
     import numpy as np
 
@@ -114,7 +114,7 @@ def _recognised(
     return kinds, types
 
 
-def _by_type(views: "Views", types: list["np.ndarray"]) -> Iterator[list[str]]:
+def _by_type(views: Views, types: list[np.ndarray]) -> Iterator[list[str]]:
     """A line for each view and type, which names its columns."""
     import numpy as np
 

@@ -125,7 +125,7 @@ class Job:
             self._progress(f"  {len(views.notes) - _NOTES_SHOWN:,} more guesses are in summary.json.")
         return Data(views, origins, _data_name(paths), known, column)
 
-    def fit(self, model: "MultiViewClusterer", data: Data, results: Results, report: bool) -> None:
+    def fit(self, model: MultiViewClusterer, data: Data, results: Results, report: bool) -> None:
         """Fit the model, and write it and all that it finds."""
         views = data.views
         # A column of text becomes a view in the fit. Without one, a misspelt view need not wait for it.
@@ -157,7 +157,7 @@ class Job:
         settings = model.get_params().items()
         results.summary["parameters"] = {name: list(v) if isinstance(v, range) else v for name, v in settings}
 
-    def predict(self, model: "MultiViewClusterer", data: Data, results: Results) -> None:
+    def predict(self, model: MultiViewClusterer, data: Data, results: Results) -> None:
         """Write all that a fitted model says about the samples."""
         from viewmend.data.streaming import labels_of
         from viewmend.metrics import evaluate
@@ -190,9 +190,7 @@ class Job:
         results.summary["metadata"] = [crossing.to_dict() for crossing in crossings]
         told += filter(None, [metadata.sentences(crossings), *sentences])
 
-    def _write(
-        self, model: "MultiViewClusterer", data: Data, results: Results, found: Assessment
-    ) -> _Written:
+    def _write(self, model: MultiViewClusterer, data: Data, results: Results, found: Assessment) -> _Written:
         """Write the results that have a row a sample."""
         from viewmend.cli.mending import mend
         from viewmend.data.streaming import confidence_of, labels_of
@@ -221,7 +219,7 @@ class Job:
         return _Written(found, issues, cell_issues, sentences)
 
     def _on_cluster(
-        self, model: "MultiViewClusterer", views: Views, results: Results, fit: bool, batch: str | None = None
+        self, model: MultiViewClusterer, views: Views, results: Results, fit: bool, batch: str | None = None
     ) -> None:
         from viewmend.distributed import as_dask, connect, write_parquet
         from viewmend.report.faults import Faults

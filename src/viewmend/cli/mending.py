@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def mend(
-    model: "MultiViewClusterer",
+    model: MultiViewClusterer,
     views: Views,
     origins: list[Origin | None],
     arranged: Arranged,

@@ -6,13 +6,11 @@ from dataclasses import fields
 from functools import wraps
 from inspect import Parameter, signature
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
 from viewmend.io.options import Options
-
-T = TypeVar("T")
 
 Files = Annotated[
     list[Path],
@@ -132,12 +130,12 @@ def parse_k(text: str) -> int | str | range | list[int]:
     raise BadParameter(f"{text!r} is not auto, a positive number, or a range such as 2-10.", param_hint="-k")
 
 
-def parse_list(text: str, convert: Callable[[str], T], flag: str) -> list[T]:
+def parse_list[T](text: str, convert: Callable[[str], T], flag: str) -> list[T]:
     """Values between commas."""
     return [_converted(part.strip(), convert, flag) for part in text.split(",")]
 
 
-def parse_pairs(
+def parse_pairs[T](
     pairs: Iterable[str] | None, convert: Callable[[str], T], flag: str, of: str = "view"
 ) -> dict[str, T] | None:
     """`VIEW=VALUE` strings as a dict, or None if there are none."""
@@ -150,7 +148,7 @@ def parse_pairs(
     return settings or None
 
 
-def _converted(text: str, convert: Callable[[str], T], flag: str) -> T:
+def _converted[T](text: str, convert: Callable[[str], T], flag: str) -> T:
     try:
         return convert(text)
     except ValueError:

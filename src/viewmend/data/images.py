@@ -73,7 +73,7 @@ def read_image(path: str) -> Any:
         with _open(path) as file:
             file.draft("RGB", (_DECODED, _DECODED))
             image = operations.exif_transpose(file)
-    except (OSError, ValueError, SyntaxError):
+    except OSError, ValueError, SyntaxError:
         return None
     if image.mode.startswith(("I", "F")):  # A plain conversion would clip 16-bit and float pixels to white.
         pixels = np.nan_to_num(np.asarray(image, np.float64), posinf=0, neginf=0)

@@ -7,13 +7,13 @@ Any other NaN is a missing cell.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import numpy as np
 from scipy import sparse
 
-Matrix: TypeAlias = np.ndarray | sparse.csr_array
-Rows: TypeAlias = slice | np.ndarray
+type Matrix = np.ndarray | sparse.csr_array
+type Rows = slice | np.ndarray
 
 CHUNK_BYTES = 32 * 2**20
 CHUNK_ROWS = 16_384

@@ -2,9 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar, overload
-
-T = TypeVar("T", bound=type)
+from typing import Any, NamedTuple, overload
 
 
 class Part(NamedTuple):
@@ -20,11 +18,11 @@ PARTS: dict[str, Part] = {}
 
 
 @overload
-def stored(kind: T, /) -> T: ...
+def stored[T: type](kind: T, /) -> T: ...
 
 
 @overload
-def stored(kind: str, version: int, names: str = "", /) -> Callable[[T], T]: ...
+def stored[T: type](kind: str, version: int, names: str = "", /) -> Callable[[T], T]: ...
 
 
 def stored(kind: Any, version: int = 1, names: str = "", /) -> Any:
@@ -40,7 +38,7 @@ def stored(kind: Any, version: int = 1, names: str = "", /) -> Any:
     did. Any other change takes a new kind.
     """
 
-    def register(cls: T, kind: str) -> T:
+    def register[T: type](cls: T, kind: str) -> T:
         fields = [f.name for f in dataclasses.fields(cls) if f.init] if dataclasses.is_dataclass(cls) else []
         if kind in PARTS and PARTS[kind].cls.__module__ != cls.__module__:
             raise TypeError(f"{kind} is already registered by {PARTS[kind].cls.__module__}.")

@@ -134,7 +134,7 @@ class Views:
     def __getitem__(self, key: str) -> Any: ...
 
     @overload
-    def __getitem__(self, key: int | Rows | Sequence[Any]) -> "Views": ...
+    def __getitem__(self, key: int | Rows | Sequence[Any]) -> Views: ...
 
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, str):
@@ -156,13 +156,13 @@ class Views:
             return slice(start, max(start, stop))
         return np.atleast_1d(np.arange(len(self))[key])
 
-    def with_matrices(self, matrices: Iterable[Any]) -> "Views":
+    def with_matrices(self, matrices: Iterable[Any]) -> Views:
         """The same names, IDs, labels, columns and codings around other matrices of the same shapes."""
         other = copy(self)
         other.matrices = list(matrices)
         return other
 
-    def chunks(self, max_bytes: int = CHUNK_BYTES) -> Iterator["Views"]:
+    def chunks(self, max_bytes: int = CHUNK_BYTES) -> Iterator[Views]:
         """Consecutive samples in memory, about `max_bytes` at a time."""
         return (self[rows] for rows in row_slices(self.matrices, max_bytes))
 

@@ -4,7 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from copy import copy
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -38,8 +38,6 @@ from viewmend.prepare.front_end import FrontEnd
 from viewmend.prepare.threads import one_blas_thread
 from viewmend.prepare.torch_state import default_settings, on_cpu
 from viewmend.training.device import resolve_device
-
-T = TypeVar("T")
 
 _PER_SAMPLE = ("labels", "confidence", "clean_proba", "missing", "embedding", "levels")
 _TRUST = ("clean_proba", "missing", "unresolved")
@@ -381,7 +379,7 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
         return tags
 
 
-def _for(views: Views, part: T) -> T:
+def _for[T](views: Views, part: T) -> T:
     """A fitted part as it is to be sent wherever these views are worked on."""
     return on_cpu(part) if is_dask(views) else part
 

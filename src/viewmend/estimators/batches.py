@@ -115,7 +115,7 @@ class Batches:
         correction = self.correction.extended(list(measured.values()))
         return replace(self, names=[*self.names, *measured], correction=correction)
 
-    def units(self, views: Views) -> "Units":
+    def units(self, views: Views) -> Units:
         assert views.batch is not None
         known = self.knowing(views)
         return Units(known, pd.Index(known.names).get_indexer(views.batch.categories)[views.batch.codes])

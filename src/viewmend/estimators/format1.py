@@ -5,7 +5,7 @@ give the same results whatever becomes of today's parts. Shapes: V views, n samp
 """
 
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -21,8 +21,6 @@ from viewmend.prepare.algebra import TINY, entrywise, is_filled, row_counts, ten
 from viewmend.prepare.basis import Basis
 from viewmend.prepare.neighbours import join, nearest, neighbour_mean, split
 from viewmend.training.networks.blocks import ViewMLP
-
-T = TypeVar("T", bound=type)
 
 _WIDTH = 64
 _STILL_IN_USE = {
@@ -52,7 +50,7 @@ def migrate(node: Any) -> Any:
     return {"part": [kind, 1, fields]}
 
 
-def _kept(cls: T) -> T:
+def _kept[T: type](cls: T) -> T:
     return stored(f"format1.{cls.__name__}", 1)(cls)
 
 

@@ -140,7 +140,9 @@ def _table(found: pd.DataFrame, names: list[str], ids: Any) -> pd.DataFrame:
         named = found["owner"].notna().to_numpy()
         owners, stories = found.loc[named, ["owner", "story"]].to_numpy(np.intp).T
         belongs_to[named] = owners if ids is None else np.asarray(ids[owners], object)
-        details[named] = list(map(_story, stories, belongs_to[named], found["unresolved"][named]))
+        details[named] = list(
+            map(_story, stories, belongs_to[named], found["unresolved"][named], strict=False)
+        )
     return pd.DataFrame(
         {
             "sample": samples if ids is None else np.asarray(ids[samples]),

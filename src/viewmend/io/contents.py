@@ -47,7 +47,7 @@ class Block:
         )
         self.origin = self.origin and self.origin.take_rows(rows)
 
-    def take_columns(self, positions: Sequence[int] | np.ndarray, name: str) -> "Block":
+    def take_columns(self, positions: Sequence[int] | np.ndarray, name: str) -> Block:
         """Some of the columns under a new name. A lazy matrix stays lazy."""
         positions = np.asarray(positions)
         subset = ColumnSubset(self.matrix, positions)

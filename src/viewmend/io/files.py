@@ -56,7 +56,7 @@ def blaming(path: Path) -> Iterator[None]:
     """Report whatever a library raises on a damaged or foreign file as a fault of that file."""
     try:
         yield
-    except (InputError, MissingExtraError):
+    except InputError, MissingExtraError:
         raise
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not {error.encoding} text. Name its {hint('encoding')}.") from error
@@ -73,7 +73,7 @@ class Stamp:
     state: int
 
     @classmethod
-    def of(cls, path: Path) -> "Stamp":
+    def of(cls, path: Path) -> Stamp:
         files = sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
         return cls(path.absolute(), hash(tuple((s.st_size, s.st_mtime_ns) for s in map(Path.stat, files))))
 

@@ -47,7 +47,7 @@ class FileMatrix:
             parts = [self.read(int(run[0]), int(run[-1]) + 1)[run - run[0]] for run in runs]
             return sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
 
-    def along(self, axis: int) -> "FileMatrix":
+    def along(self, axis: int) -> FileMatrix:
         """A dense array of any rank as a matrix whose rows run along `axis`."""
         assert isinstance(self.read, DenseRows)
         count = self.shape[axis]

@@ -71,10 +71,10 @@ class Origin:
         absent = (samples < 0) | (down < 0)
         return np.where(absent, -1, down), np.where(absent, -1, across)
 
-    def take_rows(self, rows: np.ndarray) -> "Origin":
+    def take_rows(self, rows: np.ndarray) -> Origin:
         """For the view's rows in a new order, where -1 is a sample that it lacks."""
         return replace(self, samples=np.append(self.samples, -1)[rows])
 
-    def take_columns(self, columns: np.ndarray) -> "Origin":
+    def take_columns(self, columns: np.ndarray) -> Origin:
         """For some of the view's columns."""
         return replace(self, features=self.features[columns])

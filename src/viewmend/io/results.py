@@ -133,7 +133,7 @@ def earlier_summary(directory: Path) -> dict[str, Any]:
     """The summary.json that a command left in `directory`; empty if there is none, or somebody else's."""
     try:
         summary = json.loads((directory / SUMMARY).read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return {}
     recognised = isinstance(summary, dict) and "command" in summary and isinstance(summary.get("files"), list)
     return summary if recognised else {}

@@ -35,7 +35,7 @@ class Decoder:
     mean: np.ndarray
     scale: np.ndarray
     levels: dict[int, np.ndarray]
-    form: "Domain | SparseForm"
+    form: Domain | SparseForm
 
     @classmethod
     def fit(cls, rows: Matrix, features: Tensor, categories: list[int]) -> Self:

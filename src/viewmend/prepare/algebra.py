@@ -154,7 +154,7 @@ def compact(matrix: Matrix) -> Matrix:
 
 
 def product(left: Tensor, right: Tensor) -> Tensor:
-    """`left @ right`, without gradients. On AMD processors NumPy's BLAS is over twice as fast as PyTorch's."""
+    """`left @ right`, without gradients. On AMD processors NumPy's BLAS is up to twice as fast."""
     if not left.is_cpu:
         return left @ right
     with np.errstate(all="ignore"):
@@ -186,5 +186,7 @@ def spaced(n: int, at_most: int) -> np.ndarray:
 
 def principal_axes(gram: Tensor) -> tuple[Tensor, Tensor]:
     """A Gram matrix's eigenvalues, falling, and eigenvectors, in float64. PyTorch's fails on zero padding."""
-    variances, axes = (torch.from_numpy(part).to(gram.device) for part in np.linalg.eigh(gram.double().cpu().numpy()))
+    variances, axes = (
+        torch.from_numpy(part).to(gram.device) for part in np.linalg.eigh(gram.double().cpu().numpy())
+    )
     return variances.flip(-1).clamp_min(0), axes.flip(-1)

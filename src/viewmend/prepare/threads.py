@@ -8,12 +8,9 @@ from contextlib import contextmanager
 from contextvars import copy_context
 from functools import cache
 from itertools import chain, islice
-from typing import TypeVar
 
 import torch
 from threadpoolctl import ThreadpoolController
-
-T, R = TypeVar("T"), TypeVar("R")
 
 _MOST = 8  # more threads would wait for Python's lock, and each holds a piece of work in memory
 _pools = cache(ThreadpoolController)
@@ -23,7 +20,7 @@ _restores: list[Callable[[], None]] = []
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """NumPy's idle threads would spin on the cores. The last caller to leave restores what the first found."""
+    """NumPy's idle threads would spin on the cores. The last to leave restores what the first found."""
     with _lock:
         _restores.append(_pools().select(user_api="blas").limit(limits=1).restore_original_limits)
     try:
@@ -33,7 +30,7 @@ def one_blas_thread() -> Iterator[None]:
             _restores.pop()()
 
 
-def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+def in_threads[T, R](work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """As `map`, on as many threads as PyTorch may use. Items are drawn by the caller's thread, as needed."""
     items = iter(items)
     first, count = list(islice(items, 2)), min(torch.get_num_threads(), _MOST)

@@ -4,11 +4,8 @@ import io
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TypeVar
 
 import torch
-
-T = TypeVar("T")
 
 _lock = threading.Lock()
 _callers_dtypes: list[torch.dtype] = []
@@ -38,7 +35,7 @@ def _float32() -> Iterator[None]:
             torch.set_default_dtype(_callers_dtypes.pop())
 
 
-def on_cpu(value: T) -> T:
+def on_cpu[T](value: T) -> T:
     """`value` with all its tensors on the CPU, for workers that may have no GPU."""
     if not torch.cuda.is_initialized():
         return value

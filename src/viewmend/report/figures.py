@@ -56,7 +56,9 @@ def cluster_sizes(ax: Axes, clusters: pd.DataFrame) -> None:
 def markers(ax: Axes, found: pd.DataFrame) -> None:
     """The effect of each marker in `found`, which holds one cluster's."""
     found = found.sort_values("effect", ascending=False)
-    names = list(map("{} ({})".format, short_names(found["feature"]), short_names(found["view"])))
+    names = list(
+        map("{} ({})".format, short_names(found["feature"]), short_names(found["view"]), strict=False)
+    )
     _bars(ax, names, found["effect"], np.where(found["effect"] > 0, BLUE, RED))
     ax.axvline(0, color=INK, linewidth=0.8)
     ax.set_xlabel("Difference from other clusters (standard deviations)")

@@ -1,13 +1,13 @@
 """Turn a view of texts or images into features, the same way at fit and at predict."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 from viewmend.data.codings import Coding
 from viewmend.data.encoders.pretrained import Pretrained
 from viewmend.data.encoders.words import Words
 from viewmend.errors import InputError
 
-Encoder: TypeAlias = Words | Pretrained
+type Encoder = Words | Pretrained
 TFIDF = "tfidf"
 IMAGE_MODEL = "facebook/dinov2-small"
 

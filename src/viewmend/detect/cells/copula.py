@@ -70,7 +70,9 @@ class Copula:
         for j in range(len(self.values)) if columns is None else columns.tolist():
             column, values = table[:, j], self.values[j]
             if self.categorical[j] or len(values) < 2:
-                parts.append(2 * ((column == values[:, None]) - self.scores[j][:, None]) * self.categorical[j])
+                parts.append(
+                    2 * ((column == values[:, None]) - self.scores[j][:, None]) * self.categorical[j]
+                )
                 parts[-1][:, np.isnan(column)] = np.nan
             else:
                 parts.append(self.score(j, column)[None])

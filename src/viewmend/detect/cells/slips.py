@@ -34,7 +34,11 @@ _MOST_SQUARE = 9  # of one cell's error, toward how unusual its row is
 _SOUND = 3  # the first explanations: as predicted, a miss, and a burst
 
 
-@stored("slip_settings", 1, "tails burst_tails odd leeway evenness row_weight decades first_negative passes dragged")
+@stored(
+    "slip_settings",
+    1,
+    "tails burst_tails odd leeway evenness row_weight decades first_negative passes dragged",
+)
 @dataclass(frozen=True)
 class Settings:
     """The constants that verdicts depend on.
@@ -168,7 +172,7 @@ class Slips:
         return doubted
 
     def _alone(self, odd: np.ndarray, known: np.ndarray, views: np.ndarray, few: int = 2) -> np.ndarray:
-        """The `odd` cells, but for those of a view's row that is mostly odd: it is wrong or rare as a whole."""
+        """The `odd` cells, but for those of a view's row that is mostly odd, and so odd as a whole."""
         together = np.float32(views[self.columns] == views[self.columns, None])
         return odd & (odd @ together <= np.maximum(known @ together / 2, few))
 
@@ -181,9 +185,7 @@ class Slips:
             )
             shares = self._posterior(at, self._likelihoods(at, values, centre, spread))
             rows, columns, clean = samples[rows], self.columns[at], shares[:, :_SOUND].sum(1)
-            new = np.flatnonzero(
-                (clean < 0.5) & ~aside[rows, columns] & (passed < self.settings.passes)
-            )
+            new = np.flatnonzero((clean < 0.5) & ~aside[rows, columns] & (passed < self.settings.passes))
             new = new[np.argsort(clean[new], kind="stable")]
             samples, worst = np.unique(rows[new], return_index=True)
             aside[samples, columns[new[worst]]] = True
@@ -249,7 +251,9 @@ class Slips:
         room = self._room(squares.sum(1)[rows] - squares[rows, at], known.sum(1)[rows] - 1)
         spread = self._deviation(at, local) * np.sqrt(room)
         cells = np.flatnonzero(np.abs(self.margins.scaled(values, at) - centre) > odd * spread)
-        vouched = [j + 1j * np.float32(sound).astype(float) for j, sound in enumerate(self.sound) if len(sound)]
+        vouched = [
+            j + 1j * np.float32(sound).astype(float) for j, sound in enumerate(self.sound) if len(sound)
+        ]
         if vouched:
             cells = cells[~np.isin(at[cells] + 1j * np.float32(values[cells]), np.concatenate(vouched))]
         return rows[cells], at[cells], values[cells], centre[cells], spread[cells]

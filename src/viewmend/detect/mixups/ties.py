@@ -24,7 +24,7 @@ class Side(NamedTuple):
     variates: Tensor
     columns: Tensor
 
-    def take(self, rows: Tensor | slice) -> "Side":
+    def take(self, rows: Tensor | slice) -> Side:
         return Side(self.variates[rows], self.columns[rows])
 
 
@@ -66,7 +66,7 @@ class Tie:
         shared = [side[:, :0] for side in variates]
         if columns:
             columns, shared = weigh_columns(columns, matrices, sound)
-        a, b = map(Side, variates, map(normalize, shared))
+        a, b = map(Side, variates, map(normalize, shared), strict=False)
         first, second = _shuffle_within_folds(look)
         matched, shuffled = (
             _statistics(canonical, a, b),

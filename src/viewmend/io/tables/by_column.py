@@ -86,7 +86,7 @@ def _numbers(frame: pd.DataFrame, decimal: str | None) -> tuple[np.ndarray, np.n
         try:
             values[i] = row
             worded[i] = decimal == "," and any(isinstance(cell, str) and "." in cell for cell in row)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             worded[i] = True
     return values, worded
 

@@ -135,6 +135,6 @@ def _unpacked(name: str, column: pd.Series) -> list[tuple[str, pd.Series]]:
         vectors = np.stack(column[filled].tolist()).reshape(filled.sum(), -1)
         matrix = np.full((len(column), vectors.shape[1]), np.nan, "f4" if vectors.dtype == "f4" else "f8")
         matrix[filled] = vectors
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return [(name, column.map(str, na_action="ignore"))]  # lists of tags, say
     return [(f"{name}_{k}", pd.Series(values)) for k, values in enumerate(matrix.T)]

@@ -25,7 +25,7 @@ class Variable:
     name: str
     value: Any
     cell: str = ""
-    siblings: list["Variable"] = field(default_factory=list, repr=False)
+    siblings: list[Variable] = field(default_factory=list, repr=False)
 
     def __str__(self) -> str:
         return f"{self.name} ({'x'.join(map(str, self.shape))})"

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn.functional import cosine_similarity, one_hot
 
 from viewmend.data.stored import stored
-from viewmend.prepare.algebra import principal_axes
+from viewmend.prepare.tensors import principal_axes
 
 _USUAL = 0.995  # of the fitted samples, at least, are not new by either measure
 _LEAST = 2.0  # standard deviations beyond the usual that a new sample must lie

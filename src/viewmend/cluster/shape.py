@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from torch import Tensor
 
-from viewmend.prepare.algebra import principal_axes
+from viewmend.prepare.tensors import principal_axes
 
 _FILLED = 0.7  # a valley is no gap if it keeps this share of the lower peak's density
 _AXES = 8

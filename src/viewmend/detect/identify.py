@@ -16,6 +16,7 @@ from viewmend.detect.statistics import OtherViews, texture
 from viewmend.detect.suspects import Suspects
 from viewmend.prepare import algebra
 from viewmend.prepare.front_end import FrontEnd
+from viewmend.prepare.tensors import tensor
 
 _SETTLED = 0.005  # the share of a view's trusted rows that may change sides without a new round
 
@@ -66,7 +67,7 @@ def identify(
     if _differ(trusted, taught).any():
         front_end = FrontEnd.fit(matrices, trusted, kinds, seed, device, types)
         features = front_end.transform(matrices)
-    verdict = Verdict(features, algebra.tensor(sound, device), torch.as_tensor(stuck, device=device))
+    verdict = Verdict(features, tensor(sound, device), torch.as_tensor(stuck, device=device))
     informative = [
         _informative(matrices[v], v, np.flatnonzero(rows), others) for v, rows in enumerate(trusted.T)
     ]

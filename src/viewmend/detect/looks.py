@@ -13,6 +13,7 @@ from viewmend.data.stored import stored
 from viewmend.detect import settings
 from viewmend.prepare import algebra
 from viewmend.prepare.basis import Basis
+from viewmend.prepare.tensors import tensor, times
 
 _FILL_STEPS = 8
 _FLOOR = 1e-3
@@ -98,7 +99,7 @@ class Looks:
 
     def _measure(self, cells: Matrix, halves: np.ndarray) -> np.ndarray:
         looks, width = np.zeros((cells.shape[0], 3), np.float32), cells.shape[1]
-        centre = algebra.tensor(self.centre * self.factors, self.loadings.device)
+        centre = tensor(self.centre * self.factors, self.loadings.device)
         for half, loadings in enumerate(self.loadings):
             rows = np.flatnonzero(halves == half)
             alone = 1 - loadings.square().sum(1)  # what the factors leave of a cell that has no partner
@@ -139,7 +140,7 @@ def _loadings(cells: Matrix, generator: torch.Generator) -> Tensor:
 
 def _dense_sums(rows: np.ndarray, loadings: Tensor, weights: Tensor) -> Sums:
     """A gap is filled with what the factors expect, so that it adds no misfit."""
-    cells = algebra.tensor(rows, loadings.device)
+    cells = tensor(rows, loadings.device)
     if not np.isnan(rows).any():
         return cells @ loadings, cells.square() @ weights, 0, rows.shape[1]
     gaps, known = cells.isnan(), cells.nan_to_num()
@@ -156,6 +157,6 @@ def _dense_sums(rows: np.ndarray, loadings: Tensor, weights: Tensor) -> Sums:
 
 def _sparse_sums(centre: Tensor, rows: Matrix, loadings: Tensor, weights: Tensor) -> Sums:
     rows = algebra.without_nan(rows)
-    squares = algebra.times(algebra.entrywise(rows, np.square), weights) + centre.square() @ weights
-    squares -= 2 * algebra.times(rows, centre[:, None] * weights)
-    return algebra.times(rows, loadings) - centre @ loadings, squares, 0, rows.shape[1]
+    squares = times(algebra.entrywise(rows, np.square), weights) + centre.square() @ weights
+    squares -= 2 * times(rows, centre[:, None] * weights)
+    return times(rows, loadings) - centre @ loadings, squares, 0, rows.shape[1]

@@ -14,6 +14,7 @@ from viewmend.detect.mixture import Mixture
 from viewmend.detect.readings import fingerprints
 from viewmend.prepare import algebra
 from viewmend.prepare.front_end import FrontEnd
+from viewmend.prepare.tensors import tensor
 
 
 class Verdict(NamedTuple):
@@ -75,4 +76,4 @@ class Screen:
                 look[rows, v], stuck[rows, v] = view.judge(view.looks(matrix, prints), prints)
         device = present.device
         features = self.front_end.transform(matrices)
-        return Verdict(features, algebra.tensor(look, device) * present, algebra.tensor(stuck, device) > 0)
+        return Verdict(features, tensor(look, device) * present, tensor(stuck, device) > 0)

@@ -17,9 +17,10 @@ from viewmend.data.assessment import Assessment
 from viewmend.data.matrix import Matrix, missing_rows, reindex_rows, to_dense
 from viewmend.data.stored import PARTS, stored
 from viewmend.prepare import algebra
-from viewmend.prepare.algebra import TINY, entrywise, is_filled, row_counts, tensor, times, without_nan
+from viewmend.prepare.algebra import TINY, entrywise, is_filled, row_counts, without_nan
 from viewmend.prepare.basis import Basis
 from viewmend.prepare.neighbours import join, nearest, neighbour_mean, split
+from viewmend.prepare.tensors import tensor, times
 from viewmend.training.networks.blocks import ViewMLP
 
 _WIDTH = 64

@@ -11,8 +11,8 @@ from viewmend.data.matrix import Matrix, missing_rows
 from viewmend.data.stored import stored
 from viewmend.detect.mixups.conflicts import Conflicts
 from viewmend.detect.screen import Screen
-from viewmend.prepare.algebra import tensor
 from viewmend.prepare.front_end import FrontEnd
+from viewmend.prepare.tensors import tensor
 from viewmend.training.assigner import Assigner
 
 

@@ -14,6 +14,7 @@ from viewmend.detect.cells.copula import commonest
 from viewmend.mend.domains import Domain
 from viewmend.prepare import algebra
 from viewmend.prepare.kinds import SPARSE_SHARE
+from viewmend.prepare.tensors import times
 
 LEVELS = 32  # of a category, the commonest, among which a rebuilt row chooses
 _DECODED_CELLS = 2**23
@@ -55,7 +56,7 @@ class Decoder:
         centre = features.mean(0)
         features = features - centre
         gram = features.T @ features + 0.05 * torch.eye(features.shape[1], device=features.device)
-        slope = torch.linalg.solve(gram, algebra.times(standard.T, features).T).contiguous()
+        slope = torch.linalg.solve(gram, times(standard.T, features).T).contiguous()
         return cls(centre, slope, mean, scale, levels, form)
 
     def __call__(self, features: Tensor) -> Matrix:

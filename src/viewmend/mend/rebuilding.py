@@ -25,6 +25,7 @@ from viewmend.prepare.neighbours import (
     neighbour_mean,
     split,
 )
+from viewmend.prepare.tensors import principal_axes, tensor
 
 INPUTS = 256  # directions of the joined features that predict a view; more cost much and add little
 _ROWS, _ROWS_OF_ALL_VIEWS = 3000, 24_000
@@ -42,7 +43,7 @@ class Ridge:
     def fit(cls, inputs: Tensor, targets: Tensor) -> Self:
         centre, mean = inputs.mean(0), targets.mean(0)
         inputs, targets = (inputs - centre).double(), (targets - mean).double()
-        variances, axes = algebra.principal_axes(inputs.T @ inputs)
+        variances, axes = principal_axes(inputs.T @ inputs)
         moments = axes.T @ (inputs.T @ targets)
         penalties = torch.logspace(-3, 3, 13, device=inputs.device)[:, None]
         gains = (moments.square().sum(1) * (variances + 2 * penalties) / (variances + penalties) ** 2).sum(1)
@@ -91,7 +92,7 @@ class Rebuilder:
         order = _best_rows(trusted, min(_ROWS, max(ANCHORS, _ROWS_OF_ALL_VIEWS // len(matrices))), seed)
         matrices, trusted = [matrix[order] for matrix in matrices], trusted[order]
         features = front_end.transform(matrices)
-        sound = algebra.tensor(trusted, features.device)
+        sound = tensor(trusted, features.device)
         filled = fill_from_neighbours(features, sound, torch.ones_like(sound[0]))
         anchors, widths, basis = filled[:, :ANCHORS].contiguous(), [m.shape[1] for m in matrices], None
         if len(features) * features.shape[2] > INPUTS:
@@ -114,9 +115,7 @@ class Rebuilder:
 
     def rebuild(self, matrices: list[Matrix], sound: np.ndarray) -> list[Matrix]:
         """For each view, its rows that `sound` (n, V) does not mark; missing without a linked view."""
-        completed = self._completed(
-            self.front_end.transform(matrices), algebra.tensor(sound, self.anchors.device)
-        )
+        completed = self._completed(self.front_end.transform(matrices), tensor(sound, self.anchors.device))
         rebuilt = []
         for view, (wanted, width) in enumerate(zip(~sound.T, self.widths, strict=True)):
             if view not in self.predictors:
@@ -134,7 +133,7 @@ class Rebuilder:
         own, others = features[view].clone(), sound & (np.arange(len(matrices)) != view)
         thin = (algebra.row_counts(matrix, np.isnan) > matrix.shape[1] / 2) | missing_rows(matrix)
         if (thin := thin & self._reached(others, view)).any():
-            completed = self._completed(features[:, thin], algebra.tensor(others[thin], features.device))
+            completed = self._completed(features[:, thin], tensor(others[thin], features.device))
             own[thin] = self.predictors[view](completed)
         return self._decoded(view, own)
 

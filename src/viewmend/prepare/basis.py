@@ -9,7 +9,8 @@ from torch import Tensor
 
 from viewmend.data.matrix import Matrix
 from viewmend.data.stored import stored
-from viewmend.prepare.algebra import entries, principal_axes, row_squares, tensor, times, without_nan
+from viewmend.prepare.algebra import entries, row_squares, without_nan
+from viewmend.prepare.tensors import principal_axes, tensor, times
 
 EXACT_COLUMNS = 300  # up to here the covariance is decomposed whole
 _OVERSAMPLING = 16

@@ -13,6 +13,7 @@ from viewmend.data.stored import stored
 from viewmend.prepare import algebra
 from viewmend.prepare.kinds import KINDS
 from viewmend.prepare.reducer import WIDTH, Reducer
+from viewmend.prepare.tensors import principal_axes, tensor, times
 
 __all__ = ["KINDS", "FrontEnd"]
 
@@ -59,14 +60,14 @@ class FrontEnd:
         self, matrices: list[Matrix], trusted: np.ndarray, generator: torch.Generator
     ) -> None:
         """Describe each link by the samples that have it: a few links a row say too little alone."""
-        features = self.transform(matrices)[..., :-1] * algebra.tensor(trusted.T, generator.device)[..., None]
+        features = self.transform(matrices)[..., :-1] * tensor(trusted.T, generator.device)[..., None]
         content = torch.tensor(
             [1.0 if kind != "links" else 0.0 for kind in self.kinds], device=features.device
         )
         if not content.any():
             return
         joined = (features * content[:, None, None]).transpose(0, 1).flatten(1)
-        joined = joined @ algebra.principal_axes(joined.T @ joined)[1][:, : WIDTH - 1].float()
+        joined = joined @ principal_axes(joined.T @ joined)[1][:, : WIDTH - 1].float()
         views = [view for view, kind in enumerate(self.kinds) if kind == "links"]
         links = [self.reducers[view].scaler.apply(matrices[view]) for view in views]
         links = [
@@ -78,9 +79,9 @@ class FrontEnd:
             heard = _OWN_SHARE * normalize(joined)
             for view, matrix in zip(views, links, strict=True):
                 uses = algebra.column_counts(matrix)
-                share = algebra.tensor((uses > 1) / np.maximum(uses, 1), joined.device)
-                means = self.reducers[view].link_means = algebra.times(matrix.T, described) * share[:, None]
-                heard += normalize(algebra.times(matrix, means))
+                share = tensor((uses > 1) / np.maximum(uses, 1), joined.device)
+                means = self.reducers[view].link_means = times(matrix.T, described) * share[:, None]
+                heard += normalize(times(matrix, means))
             described = normalize(heard - heard.mean(0))
 
     @property

@@ -5,8 +5,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag, pad
 
-from viewmend.prepare.algebra import product
 from viewmend.prepare.basis import Basis
+from viewmend.prepare.tensors import product
 from viewmend.prepare.threads import in_threads
 
 NEIGHBOURS = 10

@@ -15,6 +15,7 @@ from viewmend.prepare import algebra
 from viewmend.prepare.basis import Basis
 from viewmend.prepare.kinds import recognise
 from viewmend.prepare.scaler import BAGS, Scaler
+from viewmend.prepare.tensors import times
 
 WIDTH = 64
 _SPARSE_RANK = 32
@@ -61,7 +62,7 @@ class Reducer:
         """(n, width) of unit length, or zero where a row says nothing, as an empty document does."""
         scaled = self.scaler.apply(rows)
         if self.link_means is not None:
-            features = pad(algebra.times(algebra.without_nan(scaled), self.link_means), (0, 1))
+            features = pad(times(algebra.without_nan(scaled), self.link_means), (0, 1))
         else:
             coordinates = self.basis.project(scaled)[0]
             features = pad(coordinates, (0, self.width - coordinates.shape[1]))

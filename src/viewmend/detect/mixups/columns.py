@@ -13,6 +13,7 @@ from viewmend.data.matrix import Matrix, to_dense
 from viewmend.data.stored import stored
 from viewmend.detect.mixups import settings
 from viewmend.prepare import algebra
+from viewmend.prepare.tensors import tensor
 
 Names = list[str] | None
 _TRIAL_ROWS = 128
@@ -78,7 +79,7 @@ def without_overlap(sides: list[StandardColumns], matrices: list[Matrix], weight
 
 
 def _read(rows: Matrix, positions: np.ndarray, device: torch.device) -> Tensor:
-    return algebra.tensor(to_dense(rows[:, positions]), device)
+    return tensor(to_dense(rows[:, positions]), device)
 
 
 def same_columns(

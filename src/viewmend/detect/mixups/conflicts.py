@@ -17,7 +17,8 @@ from viewmend.detect.mixups.beliefs import Beliefs, propagate, verdict
 from viewmend.detect.mixups.canonical import KernelFeatures
 from viewmend.detect.mixups.columns import Names, StandardColumns, shared_columns
 from viewmend.detect.mixups.ties import Tie, choose_pairs
-from viewmend.prepare.algebra import row_counts, tensor
+from viewmend.prepare.algebra import row_counts
+from viewmend.prepare.tensors import tensor
 
 _BLOCK_ROWS = 2048  # judged at once, few enough to stay in the cache
 _SHARE_STEPS = 8

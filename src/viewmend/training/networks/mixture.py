@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from viewmend.data.stored import stored
-from viewmend.prepare.algebra import principal_axes
+from viewmend.prepare.tensors import principal_axes
 
 MAX_RANK = 32  # principal components of a code; a covariance of all 512 could not be estimated
 ROWS_PER_COMPONENT = 8

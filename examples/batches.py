@@ -27,13 +27,12 @@ def counts(width: int, prefix: str) -> anndata.AnnData:
     )
 
 
-with mudata.set_options(pull_on_update=False):
-    cells = mudata.MuData({"rna": counts(1500, "gene"), "protein": counts(40, "antibody")})
-    cells.obs["run"] = pd.Categorical.from_codes(run, ["monday", "tuesday", "friday"])
+cells = mudata.MuData({"rna": counts(1500, "gene"), "protein": counts(40, "antibody")})
+cells.obs["run"] = pd.Categorical.from_codes(run, ["monday", "tuesday", "friday"])
 
-    model = viewmend.ViewMend(random_state=0).fit(cells, batch="run")
-    annotated = model.annotate(cells)  # finds the batches in the same column
-    markers = model.find_markers(cells, top=1)
+model = viewmend.ViewMend(random_state=0).fit(cells, batch="run")
+annotated = model.annotate(cells)  # finds the batches in the same column
+markers = model.find_markers(cells, top=1)
 
 print(pd.crosstab(annotated.obs["viewmend"], [kind, annotated.obs["run"]], colnames=["type", "run"]))
 print(markers[["cluster", "view", "feature", "log2_fold_change", "share_in_cluster", "p_adjusted"]])

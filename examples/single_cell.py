@@ -13,11 +13,10 @@ from viewmend.datasets import make_views
 generated = make_views(400, 4, (1500, 3000), sparse=True, terms_per_row=150, random_state=0)
 rna, atac = map(anndata.AnnData, generated.matrices)
 rna.var_names, atac.var_names = "gene" + rna.var_names, "peak" + atac.var_names
-with mudata.set_options(pull_on_update=False):
-    cells = mudata.MuData({"rna": rna, "atac": atac[:360].copy()})  # 40 cells have no ATAC profile
+cells = mudata.MuData({"rna": rna, "atac": atac[:360].copy()})  # 40 cells have no ATAC profile
 
-    model = viewmend.ViewMend(random_state=0).fit(cells)
-    annotated = model.annotate(cells)
+model = viewmend.ViewMend(random_state=0).fit(cells)
+annotated = model.annotate(cells)
 
 print(annotated.obs.filter(like="viewmend").tail())
 print("Embedding, for scanpy.pp.neighbors(use_rep='X_viewmend'):", annotated.obsm["X_viewmend"].shape)

@@ -52,10 +52,9 @@ def test_a_column_of_a_table_is_left_out_and_mended_files_keep_it(run):
 
 
 def test_obs_gives_the_batch_at_fit_and_at_predict(run):
-    with mudata.set_options(pull_on_update=False):
-        parts = {name: anndata.AnnData(table) for name, table in TABLES.items()}
-        parts["a"].obs["site"] = SITE
-        mudata.MuData(parts).write("cells.h5mu")
+    parts = {name: anndata.AnnData(table) for name, table in TABLES.items()}
+    parts["a"].obs["site"] = SITE
+    mudata.MuData(parts).write("cells.h5mu")
     assert run("cluster", "cells.h5mu", "-k", 3, "--batch", "site", "--no-report", "-o", "out").status == 0
     assert run("predict", "out/model.viewmend", "cells.h5mu", "-o", "new").status == 0
     assert follows(TYPES)

@@ -95,12 +95,9 @@ def test_predict_refuses_what_is_not_a_model(run, files):
 
 def test_an_annotated_copy_opens_with_mudata(run, files, fitted, tmp_path):
     anndata, mudata = pytest.importorskip("anndata"), pytest.importorskip("mudata")
-    with mudata.set_options(pull_on_update=False):
-        mudata.MuData({path.stem: anndata.AnnData(table(path)) for path in files}).write(
-            tmp_path / "cells.h5mu"
-        )
-        assert run("predict", fitted / "model.viewmend", "cells.h5mu", "--annotate", "-o", "out").status == 0
-        cells = mudata.read_h5mu(tmp_path / "out/annotated.h5mu")
+    mudata.MuData({path.stem: anndata.AnnData(table(path)) for path in files}).write(tmp_path / "cells.h5mu")
+    assert run("predict", fitted / "model.viewmend", "cells.h5mu", "--annotate", "-o", "out").status == 0
+    cells = mudata.read_h5mu(tmp_path / "out/annotated.h5mu")
     assert cells.obs["viewmend"].astype(int).to_dict() == table(fitted / "labels.csv")["cluster"].to_dict()
     assert len(cells.obsm["X_viewmend"]) == 150
 

@@ -19,7 +19,7 @@ from viewmend import InputError, Views
 from viewmend.data import streaming
 from viewmend.data.limits import MAX_CLUSTERS
 from viewmend.data.matrix import CHUNK_ROWS, row_slices
-from viewmend.prepare.front_end import KINDS
+from viewmend.prepare.kinds import KINDS
 
 
 def fit_and_spy(X, **params):

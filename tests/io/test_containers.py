@@ -30,6 +30,13 @@ FEATURES = pd.DataFrame(
 )
 OWNERS = ["Ann Lee", "Bo Ek", "Cy Day", "Di Fox", "Ed Gay", "Flo Ho"]
 TABLE = FEATURES.assign(owner=OWNERS, id=IDS)
+
+
+def for_r(table):
+    """rdata cannot write strings that Arrow holds."""
+    return table.astype(dict.fromkeys(table.select_dtypes("string"), "string[python]"))
+
+
 WRITERS = {
     "a.csv": lambda path: TABLE.to_csv(path, index=False),
     "a.csv.zip": lambda path: TABLE.to_csv(path, index=False),
@@ -41,7 +48,7 @@ WRITERS = {
     "a.feather": lambda path: TABLE.to_feather(path),
     "a.jsonl": lambda path: TABLE.to_json(path, orient="records", lines=True),
     "a.dta": lambda path: TABLE.to_stata(path, write_index=False),
-    "a.rds": lambda path: rdata.write_rds(path, TABLE.convert_dtypes()),
+    "a.rds": lambda path: rdata.write_rds(path, for_r(TABLE.convert_dtypes())),
 }
 
 
@@ -98,7 +105,7 @@ def test_arff(write):
 
 
 def test_r_lists_of_tables_and_their_labels(tmp_path):
-    frame = pd.DataFrame({"x": [1.5, 2.5, 3.5], "y": [4.5, 5.5, 6.5]}, ["a", "b", "c"])
+    frame = pd.DataFrame({"x": [1.5, 2.5, 3.5], "y": [4.5, 5.5, 6.5]}, pd.Index(["a", "b", "c"], object))
     study = {"rna": frame, "lipid": frame.iloc[:, :1], "stage": np.array(["I", "II", "I"])}
     rdata.write_rda(tmp_path / "a.RData", {"study": study})
     views = read(tmp_path / "a.RData", labels="stage")

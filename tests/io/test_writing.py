@@ -43,7 +43,7 @@ def test_views_are_read_back_with_their_ids_and_columns(tmp_path):
 def test_a_view_of_any_type_is_written_exactly(tmp_path, dtype):
     values = np.asfortranarray(np.random.default_rng(0).lognormal(size=(5, 3)).astype(dtype))
     (path,) = write_views(Views([values]), tmp_path)
-    back = pd.read_csv(path, index_col="sample", float_precision="round_trip")
+    back = pd.read_csv(path, index_col="sample")
     assert_array_equal(back.to_numpy().astype(dtype), values)
 
 

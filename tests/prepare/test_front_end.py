@@ -12,8 +12,8 @@ from viewmend import ViewMend
 from viewmend.data.matrix import to_dense
 from viewmend.datasets import corrupt
 from viewmend.detect.identify import identify
-from viewmend.prepare.front_end import KINDS, FrontEnd
-from viewmend.prepare.kinds import recognise
+from viewmend.prepare.front_end import FrontEnd
+from viewmend.prepare.kinds import KINDS, recognise
 
 
 def fit(matrices, kinds=None, trusted=None):

@@ -96,9 +96,12 @@ def _recognised(
     from viewmend.estimators.parameters import check_column_types
     from viewmend.prepare.columns import column_types
     from viewmend.prepare.kinds import recognise
-    from viewmend.prepare.sampling import bounded_sample
 
-    rows = np.arange(len(views)) if len(views) <= _SAMPLES else bounded_sample(views, _SAMPLES, seed)
+    rows = np.arange(len(views))
+    if len(views) > _SAMPLES:
+        from viewmend.prepare.sampling import bounded_sample  # the only step that needs PyTorch
+
+        rows = bounded_sample(views, _SAMPLES, seed)
     matrices = views[rows].matrices
     check_finite(views, matrices, rows)
     kinds, types = [], []

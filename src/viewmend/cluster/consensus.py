@@ -9,8 +9,8 @@ from viewmend.cluster.discriminant import discriminant
 from viewmend.cluster.drafts import Drafts, Judge
 
 _ROUNDS, _REDRAWS = 3, 6
-_LEADING = 3
-_SHARPNESS = 8  # a draft with 8% less merit than the leading ones has half their say
+_LEADING = 2
+_SHARPNESS = 16  # a draft with 4% less merit than the leading ones has half their say
 _KEPT = 0.85  # of the merit, when borders are redrawn
 
 

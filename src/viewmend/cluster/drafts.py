@@ -13,7 +13,7 @@ from scipy.cluster.hierarchy import linkage
 from torch import Tensor
 from torch.nn.functional import normalize, one_hot
 
-from viewmend.cluster.graph import flows, information, links, merit, retention
+from viewmend.cluster.graph import flows, links, merit
 from viewmend.cluster.k_means import lloyd
 
 _CELLS = 200  # or two a cluster, if that is more
@@ -39,12 +39,8 @@ class Judge(NamedTuple):
         return float(merit(flows(self.own, labels, k), flows(self.joint, labels, k)))
 
     def ranked(self, partitions: np.ndarray, k: int) -> Drafts:
-        """(R, n) drafts from different spaces, compared mostly by the views' graphs, which favour none.
-
-        Information alone prefers clusters of equal size, so retention counts as much.
-        """
-        own, joint = (np.stack([flows(graph, labels, k) for labels in partitions]) for graph in self)
-        return Drafts(partitions, merit(own, joint) * information(own).clip(min=0) * retention(own) ** 2)
+        """(R, n) partitions, each with its merit."""
+        return Drafts(partitions, np.array([self.merit(labels, k) for labels in partitions]))
 
 
 class Resamples:

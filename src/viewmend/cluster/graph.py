@@ -10,6 +10,7 @@ from torch import Tensor
 from viewmend.prepare.neighbours import closest
 
 NO_CUT = 0.003  # a partition that cuts fewer of a fine graph's edges follows gaps
+_GAPS = 1.25  # at 1, halving a large group often outranks finding two rare ones
 _LINKS = 10  # of a row in a view's graph
 _JITTER = 1e-3  # beside rows of length 1
 
@@ -63,16 +64,10 @@ def modularity(flows: np.ndarray) -> np.ndarray:
     return (flows.diagonal(0, -2, -1) - np.square(flows.sum(-1))).sum(-1)
 
 
-def retention(flows: np.ndarray) -> np.ndarray:
-    """The share of a cluster's edges that stay inside it, above chance, as a mean over clusters."""
-    sizes = flows.sum(-1)
-    return ((flows.diagonal(0, -2, -1) / (sizes + 1e-12) - sizes) / (1 - sizes + 1e-12)).mean(-1).clip(min=0)
-
-
 def merit(own: np.ndarray, joint: np.ndarray) -> np.ndarray:
-    """Ranks partitions into as many clusters, by their flows in the views' own graphs and in the joint one.
+    """How well a partition fits the views' own graphs and the joint one, from its flows in each.
 
     It is the information in the first, times the log of chance's cut over its cut in the second.
     """
     cut = 1 - joint.trace(0, -2, -1) + NO_CUT
-    return information(own).clip(min=0) * np.log1p(modularity(joint).clip(min=0) / cut)
+    return information(own).clip(min=0) * np.log1p(modularity(joint).clip(min=0) / cut) ** _GAPS

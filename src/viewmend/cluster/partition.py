@@ -34,6 +34,7 @@ class Plan(NamedTuple):
         filled: How many of the k clusters can have members; fewer where too few samples differ.
         scores: Each number that could be chosen and its score; empty where one was given.
         levels: The consensus for each number that was tried.
+        points: The drawn samples in the space that those were drafted in.
     """
 
     k: int
@@ -41,6 +42,7 @@ class Plan(NamedTuple):
     scores: dict[int, float]
     levels: dict[int, Level]
     judge: Judge
+    points: Tensor
 
     @property
     def votes(self) -> Tensor:
@@ -99,14 +101,14 @@ def plan_groups(
         tried = climb(resamples, evidence, most)
         tried |= {k: level(resamples.cut(k), k, evidence) for k in wanted - set(tried)}
     if isinstance(n_clusters, int):
-        return Plan(n_clusters, min(n_clusters, distinct), {}, tried, judge)
+        return Plan(n_clusters, min(n_clusters, distinct), {}, tried, judge, points)
 
     scores = {k: tried[k].score if k in tried else 0.0 for k in asked or [1, *tried]}
     if 1 in scores:
         likeliest = spread(scores, max(scores, key=scores.__getitem__))
         scores[1] = float(is_one_cloud(space.linear, (tried[k].labels for k in likeliest if k in tried)))
     k = max(scores, key=scores.__getitem__)
-    return Plan(k, min(k, distinct), scores, tried, judge)
+    return Plan(k, min(k, distinct), scores, tried, judge, points)
 
 
 def settle_groups(space: Space, plan: Plan, learned: Tensor | None, seed: int) -> Groups:
@@ -129,7 +131,7 @@ def settle_groups(space: Space, plan: Plan, learned: Tensor | None, seed: int) -
         for offset, (each, near) in enumerate(zip(spaces, nears, strict=True), 1)
     ]
     drafts = judge.ranked(np.vstack([part.labels for part in (*parts, plan.levels[k].drafts)]), k)
-    labels = polished(consensus(drafts, k), k, plain, judge)
+    labels = polished(consensus(drafts, k), k, plan.points, judge)
     held = stability(drafts, labels, k)
     support = Support(
         np.pad(held, (0, plan.k - k)), _firmness(plan, plain, labels, held), space.other_groupings
@@ -137,7 +139,7 @@ def settle_groups(space: Space, plan: Plan, learned: Tensor | None, seed: int) -
     cut = max(0.0, 1 - float(flows(plan.judge.joint, labels, k).trace()))
 
     others = [j for j in spread({j: tried.score for j, tried in plan.levels.items()}, k) if j != k]
-    levels = [polished(plan.levels[j].labels, j, plain, plan.judge) for j in others]
+    levels = [polished(plan.levels[j].labels, j, plan.points, plan.judge) for j in others]
     labels, warm, *levels = _extend(np.stack([labels, consensus(parts[0], k), *levels]), points, rows)
     by_number = dict(zip(others, levels, strict=True))
     return Groups(labels, plan.k, plan.scores, space.weights, warm, cut, by_number, support)

@@ -16,7 +16,7 @@ type Matrix = np.ndarray | sparse.csr_array
 type Rows = slice | np.ndarray
 
 CHUNK_BYTES = 32 * 2**20
-CHUNK_ROWS = 16_384
+CHUNK_ROWS = 5_000
 _PROBE_ROWS = 64
 
 

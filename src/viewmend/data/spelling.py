@@ -5,8 +5,6 @@ import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
-from datetime import UTC, datetime
 
 import numpy as np
 import pandas as pd
@@ -103,16 +101,7 @@ def date_format(texts: Sequence[str]) -> str | None:
 
 def read_dates(texts: Sequence[str], spelling: str) -> np.ndarray:
     """Each text's days since 1970, or NaN."""
-    days = to_days(pd.to_datetime(pd.Series(texts, dtype=object), format=spelling, errors="coerce", utc=True))
-    for i in np.flatnonzero(np.isnan(days)).tolist():  # pandas 2 reads no year such as 9999.
-        with suppress(ValueError, re.error):
-            moment = (
-                datetime.fromisoformat(texts[i])
-                if spelling == _ISO
-                else datetime.strptime(texts[i], spelling)
-            )
-            days[i] = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 10**6 / _DAY
-    return days
+    return to_days(pd.to_datetime(pd.Series(texts, dtype=object), format=spelling, errors="coerce", utc=True))
 
 
 def write_dates(days: np.ndarray, spelling: str) -> list[str]:
@@ -124,12 +113,7 @@ def write_dates(days: np.ndarray, spelling: str) -> list[str]:
 
 def to_days(dates: pd.Series) -> np.ndarray:
     """Days since 1970 in UTC, or NaN. A time without a zone counts as UTC."""
-    if dates.dtype == object:  # One by one, as a year such as 9999 would overflow pandas 2's nanoseconds.
-        moments = np.array(
-            [pd.Timestamp(cell).asm8.astype("M8[us]") for cell in dates.where(dates.notna(), None)], "M8[us]"
-        )
-    else:
-        moments = pd.to_datetime(dates, utc=True).dt.tz_localize(None).to_numpy("M8[us]")
+    moments = pd.to_datetime(dates, utc=True).dt.tz_localize(None).to_numpy("M8[us]")
     return np.where(np.isnat(moments), np.nan, moments.astype(np.int64) / _DAY)
 
 

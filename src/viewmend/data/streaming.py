@@ -87,12 +87,17 @@ def collect(model: Model, views: Views, fields: Sequence[str]) -> dict[str, Any]
 
 
 def _collect_here(model: Model, fields: Sequence[str], views: Views, first: int) -> dict[str, np.ndarray]:
+    from viewmend.prepare.threads import in_threads  # reading and checking rows needs no PyTorch
+
+    def work(chunk: tuple[int, list[Matrix]]) -> tuple[int, dict[str, np.ndarray]]:
+        return chunk[0] - first, _pick(assess_chunk(model, chunk[1]), fields)
+
     results: dict[str, np.ndarray] = {}
-    for start, matrices in chunks(views, first):
-        for field, values in _pick(assess_chunk(model, matrices), fields).items():
+    for start, found in in_threads(work, chunks(views, first)):
+        for field, values in found.items():
             if field not in results:
                 results[field] = np.empty((len(views), *values.shape[1:]), values.dtype)
-            results[field][start - first : start - first + len(values)] = values
+            results[field][start : start + len(values)] = values
     return results
 
 

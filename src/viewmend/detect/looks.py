@@ -13,7 +13,7 @@ from viewmend.data.stored import stored
 from viewmend.detect import settings
 from viewmend.prepare import algebra
 from viewmend.prepare.basis import Basis
-from viewmend.prepare.tensors import tensor, times
+from viewmend.prepare.tensors import product, tensor, times
 
 _FILL_STEPS = 8
 _FLOOR = 1e-3
@@ -86,8 +86,9 @@ class Looks:
 
     def _clipped(self, rows: Matrix) -> Matrix:
         if not isinstance(rows, np.ndarray) and (self.low <= 0).all() and (self.high >= 0).all():
-            return algebra.with_entries(rows, rows.data.clip(self.low[rows.indices], self.high[rows.indices]))
-        return to_dense(rows).clip(self.low.astype(rows.dtype), self.high.astype(rows.dtype))
+            low, high = (limit.astype(rows.dtype).take(rows.indices) for limit in (self.low, self.high))
+            return algebra.with_entries(rows, algebra.clipped(rows.data, low, high))
+        return algebra.clipped(to_dense(rows), self.low, self.high)
 
     def _standard(self, rows: Matrix) -> Matrix:
         """Sparse rows are left uncentred, and so stay sparse."""
@@ -142,7 +143,7 @@ def _dense_sums(rows: np.ndarray, loadings: Tensor, weights: Tensor) -> Sums:
     """A gap is filled with what the factors expect, so that it adds no misfit."""
     cells = tensor(rows, loadings.device)
     if not np.isnan(rows).any():
-        return cells @ loadings, cells.square() @ weights, 0, rows.shape[1]
+        return product(cells, loadings), product(cells.square(), weights), 0, rows.shape[1]
     gaps, known = cells.isnan(), cells.nan_to_num()
     filled = known
     for _ in range(_FILL_STEPS):

@@ -4,6 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from copy import copy
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -26,6 +27,7 @@ from viewmend.estimators import issues, parameters
 from viewmend.estimators.batches import Batches, Units, leaving_out, with_batch
 from viewmend.estimators.cell_issues import find_cell_issues
 from viewmend.estimators.contract import Fit, Setup
+from viewmend.estimators.deferred import Deferred
 from viewmend.estimators.markers import find_markers
 from viewmend.estimators.sample import draw_sample, read_rows
 from viewmend.estimators.scoring import silhouette
@@ -129,15 +131,17 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
         else:
             trust = {field: found[field][rows] for field in _TRUST}
 
+        # Most fits are never asked to mend. The caller may change X meanwhile, so the rows are copied.
+        matrices, model, encoded = [matrix.copy() for matrix in sample.matrices], fit.model, views.encoded
+
         def front_end() -> FrontEnd:
-            own = getattr(fit.model, "front_end", None)
+            own = getattr(model, "front_end", None)
             if isinstance(own, FrontEnd):
                 return own
-            return FrontEnd.fit(sample.matrices, ~trust["missing"], kinds, seed, device, types)
+            return FrontEnd.fit(matrices, ~trust["missing"], kinds, seed, device, types)
 
         sound = sound_rows(**trust, threshold=0.5)
-        mender = Mender.fit(sample.matrices, sound, types, views.encoded, front_end, seed)
-
+        mender = Deferred(partial(Mender.fit, matrices, sound, types, encoded, front_end, seed))
         width = found["embedding"].shape[1]
         self._adopt(layout, fit.model, mender, fit.history, fit.k_scores, width, cells, fit.support, batches)
         self._device = device
@@ -152,7 +156,7 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
         self,
         layout: Layout,
         model: Model,
-        mender: Mends | None,
+        mender: Deferred[Mender] | Mends | None,
         history: dict[str, list[float]],
         k_scores: dict[int, float],
         embedding_width: int,
@@ -161,7 +165,7 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
         batches: Batches | None = None,
     ) -> None:
         """Set every fitted attribute that does not have a row a sample."""
-        self.layout_, self.model_, self.mender_, self.cells_ = layout, model, mender, cells
+        self.layout_, self.model_, self._mender, self.cells_ = layout, model, mender, cells
         self.support_, self.firmness_ = support, support.firmness if support else None
         self.stability_ = support.stability if support else np.full(model.n_clusters, np.nan)
         self.batches_ = batches
@@ -174,6 +178,10 @@ class MultiViewClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
         self.__dict__.pop("feature_names_in_", None)
         if layout.table_columns is not None:
             self.feature_names_in_ = np.array(layout.table_columns, dtype=object)
+
+    @property
+    def mender_(self) -> Mends | None:
+        return self._mender.result() if isinstance(self._mender, Deferred) else self._mender
 
     def _arrange(self, X: Any, batch: Any = None) -> Arranged:
         """X as the fit's views, which hold the user's own values."""

@@ -13,7 +13,7 @@ from viewmend.data.limits import MAX_CLUSTERS, check_cluster_count
 from viewmend.data.matching import some
 from viewmend.data.views import Views
 from viewmend.errors import InputError
-from viewmend.prepare.front_end import KINDS
+from viewmend.prepare.kinds import KINDS
 
 COLUMN_TYPES = (
     "measurement",

@@ -10,7 +10,7 @@ from torch import Tensor
 from viewmend.data.matrix import Matrix
 from viewmend.data.stored import stored
 from viewmend.prepare.algebra import entries, row_squares, without_nan
-from viewmend.prepare.tensors import principal_axes, tensor, times
+from viewmend.prepare.tensors import principal_axes, product, tensor, times
 
 EXACT_COLUMNS = 300  # up to here the covariance is decomposed whole
 _OVERSAMPLING = 16
@@ -35,7 +35,7 @@ class Basis:
             centred = (rows - centre).nan_to_num_()
 
             def spread(block: Tensor) -> Tensor:
-                return centred.T @ (centred @ block)
+                return product(centred.T, product(centred, block))
         else:
             matrix = without_nan(matrix)
             centre = tensor(matrix.sum(0) / n, device)
@@ -69,7 +69,7 @@ class Basis:
         if gaps.any():
             rows = np.flatnonzero(gaps.any(1))
             centred[rows] = self._fill(centred[rows])
-        return centred @ self.directions, torch.linalg.vector_norm(centred, dim=1).square()
+        return product(centred, self.directions), torch.linalg.vector_norm(centred, dim=1).square()
 
     def _fill(self, centred: Tensor) -> Tensor:
         gaps, filled = centred.isnan(), centred.nan_to_num()

@@ -1,6 +1,6 @@
 """From raw views to features of one width and unit length."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -11,12 +11,10 @@ from torch.nn.functional import normalize
 from viewmend.data.matrix import Matrix, missing_rows
 from viewmend.data.stored import stored
 from viewmend.prepare import algebra
-from viewmend.prepare.kinds import KINDS
 from viewmend.prepare.reducer import WIDTH, Reducer
 from viewmend.prepare.tensors import principal_axes, tensor, times
 
-__all__ = ["KINDS", "FrontEnd"]
-
+_STEP = 8  # widths are multiples of a vector register's
 _LINK_ROUNDS = 3
 _OWN_SHARE = 0.5  # of a sample's own content in each round
 
@@ -54,6 +52,9 @@ class FrontEnd:
         )
         if "links" in front_end.kinds:
             front_end._smooth_over_links(matrices, trusted, generator)
+        else:  # All later work grows with the width, which only the widest view's components need.
+            width = _STEP * (max(each.basis.directions.shape[1] for each in front_end.reducers) // _STEP + 1)
+            front_end.reducers = [replace(reducer, width=width) for reducer in front_end.reducers]
         return front_end
 
     def _smooth_over_links(
@@ -93,7 +94,7 @@ class FrontEnd:
         return self.reducers[0].basis.centre.device
 
     def transform(self, matrices: list[Matrix]) -> Tensor:
-        """(V, n, WIDTH) rows of unit length; zero where a row is missing or says nothing."""
+        """(V, n, width) rows of unit length; zero where a row is missing or says nothing."""
         features = torch.zeros(
             len(matrices), matrices[0].shape[0], self.reducers[0].width, device=self.device
         )

@@ -99,7 +99,7 @@ class Scaler:
         if self.kind == "sequencing_counts" or (self.kind == "proportions" and not self.root):
             return self._depth_normalised(entrywise(rows, lambda x: np.maximum(x, 0)))
         if self.limits is not None:
-            rows = to_dense(rows).clip(*self.limits.astype(rows.dtype))
+            rows = algebra.clipped(to_dense(rows), *self.limits)
         if self.offset is not None:
             rows = rows - self.offset
         rows = algebra.as_bounded_float32(entrywise(rows, lambda x: x / self.unit))

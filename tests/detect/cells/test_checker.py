@@ -52,7 +52,7 @@ def test_sound_tables_and_heavy_tails_are_left_alone():
 
 
 def test_an_episode_in_one_column_is_its_own_tail():
-    table = patients(2000).select_dtypes("number").to_numpy()
+    table = patients(2000).select_dtypes("number").to_numpy(copy=True)
     table[:30, PRESSURE] = np.random.default_rng(0).uniform(220, 420, 30).round()
     assert len(bad_cells(table)) < 3
 

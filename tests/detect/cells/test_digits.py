@@ -13,5 +13,5 @@ def test_the_first_and_last_digit(dtype):
 
 def test_a_column_that_is_partly_rounded_to_hundreds():
     values = np.random.default_rng(0).uniform(1000, 9000, 1000)
-    shares = digits.fit_rounding(np.r_[values[:700].round(), values[700:].round(-2)])
+    shares = digits.fit_rounding(np.r_[values[:700].round(), values[700:].round(-2)][:, None])[0]
     assert shares[[digits.WHOLE, digits.WHOLE + 2]] == pytest.approx([0.7, 0.3], abs=0.03)

@@ -33,14 +33,14 @@ class StandardColumns:
     def fit(cls, rows: Matrix, positions: np.ndarray, device: torch.device) -> Self:
         values = _read(rows, positions, device)
         unit = 2 * values.abs().nanmean(0).nan_to_num() + algebra.TINY
-        values = (values / unit).asinh()
+        values = _drawn_in(values, unit)
         mean = values.nanmean(0).nan_to_num()
         spread = (values - mean).square().nanmean(0).nan_to_num().sqrt()
         return cls(positions, unit, mean, torch.where(spread > 1e-6, 1 / spread, 0))
 
     def __call__(self, rows: Matrix) -> Tensor:
         """A missing cell counts 0."""
-        values = (_read(rows, self.positions, self.unit.device) / self.unit).asinh_()
+        values = _drawn_in(_read(rows, self.positions, self.unit.device), self.unit)
         return values.sub_(self.mean).mul_(self.scale).nan_to_num_(0, 0, 0)
 
 
@@ -76,6 +76,11 @@ def without_overlap(sides: list[StandardColumns], matrices: list[Matrix], weight
     overlap = (a & b).sum(1)
     one, two = (float(weight[overlap == count].sum()) for count in (1, 2))
     return one**2 / (two + 1) / float(weight.sum())
+
+
+def _drawn_in(values: Tensor, unit: Tensor) -> Tensor:
+    """NumPy's arcsinh is many times faster than PyTorch's."""
+    return tensor(np.arcsinh((values / unit).cpu().numpy()), unit.device)
 
 
 def _read(rows: Matrix, positions: np.ndarray, device: torch.device) -> Tensor:

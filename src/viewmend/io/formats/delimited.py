@@ -3,7 +3,6 @@
 import warnings
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -18,10 +17,6 @@ from viewmend.io.tables.parsed import ParsedTable
 from viewmend.io.tables.roles import reserved_columns
 from viewmend.io.tables.values import TEXT_GAPS
 from viewmend.io.vocabulary import NUMBER
-
-_EXACT_BYTES = 2**23
-"""Before pandas 3.1, a larger file is parsed twice as fast, to about 13 digits and not to the last bit."""
-_ALWAYS_EXACT = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
 
 
 def read_delimited(path: Path, options: Options, contents: Contents) -> list[ParsedTable]:
@@ -62,10 +57,6 @@ def _parse(text: TextFile, header: Header, body: Rows, options: Options) -> pd.D
     first = [row[0] for row in body if row and row[0]]
     measured = any(NUMBER.fullmatch(cell) and not cell.isalnum() for cell in first)
     as_written = reserved_columns(header.names, width, options, first=not measured)  # 007 and NA may be IDs.
-    precision: dict[str, Any] = {}
-    # The older exact parser would take 1.234 for a fraction even where the decimal mark is a comma.
-    if not _ALWAYS_EXACT and header.decimal == "." and text.path.stat().st_size < _EXACT_BYTES:
-        precision = {"float_precision": "round_trip"}
     with (
         text.open(header.start) as stream,
         warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning),
@@ -84,7 +75,6 @@ def _parse(text: TextFile, header: Header, body: Rows, options: Options) -> pd.D
             skipinitialspace=True,
             skip_blank_lines=False,
             low_memory=width < 1000,
-            **precision,
         )
     for j in as_written:
         frame[j] = pd.Series([cell.strip() or None for cell in frame[j].tolist()], dtype=object)

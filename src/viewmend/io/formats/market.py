@@ -33,7 +33,7 @@ def read_market(path: Path, options: Options, contents: Contents) -> list[Part]:
 def _read_matrix(path: Path, options: Options, contents: Contents) -> list[Part]:
     rows, columns, entries, *_ = mminfo(path)
     check_declared(path, 16 * entries, samples=max(rows, columns))
-    values = mmread(path)
+    values = mmread(path, spmatrix=False)
     if (barcodes := _beside(path, "barcodes.tsv")) is None:
         return [
             NamedArrays(flatten({"array": sparse.csr_array(values) if sparse.issparse(values) else values}))

@@ -7,18 +7,24 @@ from torch import Tensor
 
 from viewmend.cluster.discriminant import discriminant
 from viewmend.cluster.drafts import Drafts, Judge
+from viewmend.prepare.algebra import spaced
 
-_ROUNDS, _REDRAWS = 3, 6
-_LEADING = 2
-_SHARPNESS = 16  # a draft with 4% less merit than the leading ones has half their say
+_STARTS, _ROUNDS, _REDRAWS = 5, 3, 6
+_LEADING = 3  # one draft alone can win by a fluke
+_SHARPNESS = 8  # a draft with 8% less merit than the leading ones has half their say
 _KEPT = 0.85  # of the merit, when borders are redrawn
 
 
-def consensus(drafts: Drafts, k: int) -> np.ndarray:
-    """Start from a leading draft, and move each sample to the cluster that the drafts put it with."""
-    leading = np.argsort(-drafts.merit, kind="stable")[:_LEADING]  # one draft alone can win by a fluke
+def consensus(drafts: Drafts, k: int, broad: bool = True) -> np.ndarray:
+    """Start from a leading draft, and move each sample to the cluster that the drafts put it with.
+
+    The better half leads. Without `broad` only the best few do, as suits a number that was given: the data
+    may not bear it out, and then most drafts are poor.
+    """
+    leading = np.argsort(-drafts.merit, kind="stable")[: max(_LEADING, broad * len(drafts.merit) // 2)]
     say = (drafts.merit / (drafts.merit[leading[-1]] + 1e-12)).clip(1e-3, 1) ** _SHARPNESS
-    labels = max(drafts.labels[leading], key=lambda labels: say @ _overlaps(drafts, labels, k).mean(1))
+    starts = drafts.labels[leading[spaced(len(leading), _STARTS)]]
+    labels = max(starts, key=lambda labels: say @ _overlaps(drafts, labels, k).mean(1))
     votes, say = ballots(drafts.labels, k), say.repeat(k)[:, None]
     for _ in range(_ROUNDS):
         shares = _tables(drafts.labels, labels, k).reshape(-1, k) / np.bincount(labels, minlength=k).clip(1)

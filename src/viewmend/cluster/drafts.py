@@ -15,6 +15,7 @@ from torch.nn.functional import normalize, one_hot
 
 from viewmend.cluster.graph import flows, links, merit
 from viewmend.cluster.k_means import lloyd
+from viewmend.prepare.threads import in_threads
 
 _CELLS = 200  # or two a cluster, if that is more
 _BUDGET = 256  # resamples of more cells than this are fewer in proportion
@@ -49,38 +50,35 @@ class Resamples:
     def __init__(
         self, points: Tensor, near: np.ndarray, judge: Judge, count: int, most: int, seed: int
     ) -> None:
-        (n, widest), rng = near.shape, np.random.default_rng(seed)
+        self.judge, (n, widest), rng = judge, near.shape, np.random.default_rng(seed)
         graph = links(np.arange(n), near[:, : max(3, 2 * widest // 3)], n)
         walk = sparse.csr_array(graph / graph.sum(1)[:, None])
         smooth = walk @ (walk @ points.numpy())
-        smooth = normalize(torch.from_numpy(smooth - smooth.mean(0)))
+        smooth = normalize(torch.from_numpy(smooth - smooth.mean(0))).numpy()
 
         m = min(n, max(min(_CELLS, n // 3), 2 * most))
         count = max(2, min(count, count * _BUDGET // m))
-        self.cells = np.stack([_cells(smooth, near, m, rng) for _ in range(count)])
-        weights = rng.exponential(size=(count, n)).astype(np.float32) + 1e-3
+        lots, weights = rng.random((count, n)), rng.exponential(size=(count, n)).astype(np.float32) + 1e-3
         # Narrow neighbourhoods follow winding gaps and keep small groups; wide ones bridge chance gaps.
         reaches = np.geomspace(min(_NARROWEST, widest), widest, count).round().astype(int)
-        sizes, sums, vectors = [], [], []
-        for cells, weight, reach in zip(self.cells, weights, reaches, strict=True):
-            members = sparse.csc_array((weight, cells, np.arange(n + 1)), (m, n))
-            sizes.append(members.sum(1))
-            sums.append(members @ smooth.numpy())
-            vectors.append(_eigenvectors(near[:, :reach], cells, weight, m)[:, :most])
-        self.sizes, self.vectors = torch.from_numpy(np.stack(sizes)), torch.from_numpy(np.stack(vectors))
-        self.centres = torch.from_numpy(np.stack(sums)) / self.sizes[..., None]
-        self.trees = [
-            linkage(d.numpy(), "ward")[:, :2].astype(np.intp) for d in map(torch.pdist, self.centres)
-        ]
-        self.flows = torch.from_numpy(
-            np.array([[flows(g, c, m) for c in self.cells] for g in judge], np.float32)
-        )
+
+        def pooled(r: int) -> tuple[np.ndarray, ...]:
+            cells = _cells(smooth, near, m, lots[r])
+            members = sparse.csc_array((weights[r], cells, np.arange(n + 1)), (m, n))
+            sizes = members.sum(1)
+            centres = members @ smooth / sizes[:, None]
+            tree = linkage(torch.pdist(torch.from_numpy(centres)).numpy(), "ward")[:, :2].astype(np.intp)
+            vectors = _eigenvectors(near[:, : reaches[r]], cells, weights[r], m)[:, :most]
+            return cells, tree, sizes, centres, vectors, np.float32([flows(g, cells, m) for g in judge])
+
+        self.cells, self.trees, *rest = map(np.stack, zip(*in_threads(pooled, range(count)), strict=True))
+        self.sizes, self.centres, self.vectors, self.flows = map(torch.from_numpy, rest)
 
     def cut(self, k: int) -> Drafts:
         """For each resample, the better of k-means, for compact groups, and spectral clustering."""
         labels = torch.stack([self._k_means(k), self._spectral(k)])
-        members = [torch.eye(k)[each] for each in labels]
-        merits = np.stack([merit(*(each.mT @ self.flows @ each).numpy()) for each in members])
+        members = np.eye(k, dtype=np.float32)[labels.numpy()[:, :, None]]
+        merits = merit(*np.moveaxis(members.mT @ self.flows.numpy() @ members, 2, 0))
         best = labels.numpy()[merits.argmax(0), np.arange(len(self.cells))]
         return Drafts(np.take_along_axis(best, self.cells, 1), merits.max(0))
 
@@ -100,12 +98,11 @@ class Resamples:
         return lloyd(points, points[np.arange(len(points))[:, None], pivots], _STEPS, self.sizes)[0]
 
 
-def _cells(points: Tensor, near: np.ndarray, m: int, rng: np.random.Generator) -> np.ndarray:
+def _cells(points: np.ndarray, near: np.ndarray, m: int, lots: np.ndarray) -> np.ndarray:
     """(n,) each point's nearest of m seeds. A seed draws a lower lot than its neighbours, so they spread."""
-    lots = rng.random(len(points))
     beaten = (lots[near[:, : max(2, len(points) // m)]] < lots[:, None]).sum(1)
     seeds = np.argsort(beaten + lots)[:m]
-    cells = (points @ points[seeds].T).numpy().argmax(1)
+    cells = (points @ points[seeds].T).argmax(1)
     cells[seeds] = np.arange(m)
     return cells
 

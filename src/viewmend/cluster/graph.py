@@ -1,6 +1,6 @@
 """Neighbour graphs, and how well a partition fits them."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -11,6 +11,7 @@ from viewmend.prepare.neighbours import closest
 
 NO_CUT = 0.003  # a partition that cuts fewer of a fine graph's edges follows gaps
 _GAPS = 1.25  # at 1, halving a large group often outranks finding two rare ones
+_WIDE, _FINE = 24, 10
 _LINKS = 10  # of a row in a view's graph
 _JITTER = 1e-3  # beside rows of length 1
 
@@ -31,6 +32,19 @@ def links(rows: np.ndarray, near: np.ndarray, n: int) -> sparse.csr_array:
     weights = np.full(near.size, 0.5 / max(near.size, 1), np.float32)
     graph = sparse.csr_array((weights, (rows.repeat(near.shape[1]), near.ravel())), shape=(n, n))
     return graph + graph.T
+
+
+class Neighbours(NamedTuple):
+    """Some points' nearest (n, count), to draft on; and the graph of the nearer ones, to count cuts on."""
+
+    wide: np.ndarray
+    fine: sparse.coo_array
+
+    @classmethod
+    def of(cls, points: Tensor, k: int, seed: int) -> Self:
+        n = len(points)
+        near = neighbours(points, reach(n, k, _WIDE), torch.Generator().manual_seed(seed))
+        return cls(near, links(np.arange(n), near[:, : reach(n, k, _FINE)], n).tocoo())
 
 
 class ViewGraph(NamedTuple):

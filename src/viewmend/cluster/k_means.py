@@ -15,12 +15,17 @@ _SETTLED = 1e-4  # a step that lowers every start's inertia by less than this sh
 
 
 def k_means(points: Tensor, k: int, seed: int, starts: int) -> np.ndarray:
-    """The labels of the start with the least inertia. Many clusters average out a bad start and get fewer."""
+    """The labels of the start with the least inertia."""
+    return every_start(points, k, seed, starts)[0]
+
+
+def every_start(points: Tensor, k: int, seed: int, starts: int) -> np.ndarray:
+    """(starts, n) labels, by rising inertia. Many clusters average out a bad start and get fewer."""
     points = (points - points.mean(0)).float().contiguous()
     starts = max(1, min(starts, 160 // k))
     centres = _spread_out(points, k, starts, torch.Generator(points.device).manual_seed(seed))
     labels, inertia = lloyd(points[None], centres, _STEPS)
-    return labels[inertia.argmin()].cpu().numpy()
+    return labels[inertia.argsort(stable=True)].cpu().numpy()
 
 
 def lloyd(

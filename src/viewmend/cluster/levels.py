@@ -1,13 +1,13 @@
 """Choose the number of clusters, and the other levels worth reporting.
 
-A number's score is how far its clusters hold across resamples, times the cube root of their modularity in
-the views' own neighbour graphs. The best score wins, unless the data is one cloud.
+A number's score is how far the samples' clusters hold across resamples, times how well they fit the neighbour
+graphs: the fourth root of their modularity and the eighth of their merit. The best score wins, unless the data
+is one cloud.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from viewmend.cluster.consensus import consensus, stability
 from viewmend.cluster.drafts import Drafts, Resamples
@@ -17,6 +17,7 @@ MOST = 128
 _LADDER = (*range(2, 13), 14, 16, 19, 23, 28, 34, 42, 52, 64, 80, 100, MOST)
 _LEVELS = 4
 _STEP = 1.3  # the least ratio between two levels' numbers of clusters
+_TOP_MERIT = 64  # about that of a thousand clusters with gaps between all, so that scores stay under 1
 
 
 class Level(NamedTuple):
@@ -24,37 +25,38 @@ class Level(NamedTuple):
 
     labels: np.ndarray
     stability: np.ndarray
-    modularity: float
     drafts: Drafts
+    fit: float
 
     @property
     def score(self) -> float:
-        return float(self.stability.mean() * max(self.modularity, 0) ** (1 / 3))
+        return float(self.stability[self.labels].mean() * self.fit)
 
 
-def level(drafts: Drafts, k: int, evidence: sparse.sparray) -> Level:
+def level(resamples: Resamples, k: int) -> Level:
+    drafts = resamples.cut(k)
     labels = consensus(drafts, k)
-    return Level(labels, stability(drafts, labels, k), float(modularity(flows(evidence, labels, k))), drafts)
+    kept = max(float(modularity(flows(resamples.judge.own, labels, k))), 0)
+    fit = kept ** (1 / 4) * (drafts.merit.mean() / _TOP_MERIT) ** (1 / 8)
+    return Level(labels, stability(drafts, labels, k), drafts, float(fit))
 
 
-def climb(resamples: Resamples, evidence: sparse.sparray, most: int) -> dict[int, Level]:
-    """Try ever more clusters, up to `most`, then close in on the best between the ladder's rungs."""
+def climb(resamples: Resamples, most: int) -> dict[int, Level]:
+    """Try ever more clusters until the fit is well past its peak, then close in on the best score."""
     levels: dict[int, Level] = {}
     best = 2
     for k in (k for k in _LADDER if k <= most):
-        levels[k] = level(resamples.cut(k), k, evidence)
+        levels[k] = level(resamples, k)
         best = max(levels, key=lambda k: levels[k].score)
-        if (
-            k > 4 * best and levels[k].modularity < levels[best].score ** 3
-        ):  # no stability could make up for it
+        if k > 2 * max(_LEVELS, max(levels, key=lambda k: levels[k].fit)):
             break
     while levels:
         below = max((k for k in levels if k < best), default=best)
-        above = min((k for k in levels if k > best), default=most + 1)
+        above = min((k for k in levels if k > best), default=best + 1)
         between = {(below + best + 1) // 2, (best + above) // 2} - set(levels)
         if not between:
             break
-        levels |= {k: level(resamples.cut(k), k, evidence) for k in between}
+        levels |= {k: level(resamples, k) for k in between}
         best = max(levels, key=lambda k: levels[k].score)
     return dict(sorted(levels.items()))
 

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from viewmend.cluster.graph import ViewGraph, flows, information, neighbours, reach
-from viewmend.cluster.k_means import k_means
+from viewmend.cluster.k_means import every_start, k_means
 from viewmend.cluster.shape import is_one_cloud
 from viewmend.prepare.basis import Basis
 from viewmend.prepare.neighbours import fill_from_neighbours, join
@@ -22,6 +22,7 @@ _WIDTH = 96
 _NEIGHBOURS = 10
 _SCARCE = 0.5  # of the fullest view's sound rows
 _ROUGH = 8  # clusters that are enough to see what a view knows
+_ROUGH_STARTS = 8  # so that the weights do not hang on one of them
 _PREDICTORS = 16
 _RELATED = 0.02  # the least share of a view's variance that the others must explain
 
@@ -108,7 +109,7 @@ def join_views(
     sizes = sound.sum(1)
     if learn_weights and len(features) > 1:
         rough = _narrowed(_fuse(filled[:, rows], weights), _WIDTH, generator)
-        near = [graph.within(reach(len(rows), k, _NEIGHBOURS)) for graph in graphs]
+        near = [graph.within(reach(len(rows), k, _NEIGHBOURS)).tocoo() for graph in graphs]
         weights = weights * _relevance(rough, near, k, seed) ** (sizes / sizes.max().clamp_min(1))
     weights = weights / weights.sum()
 
@@ -150,15 +151,16 @@ def _narrowed(
     return (points - basis.centre) @ basis.directions
 
 
-def _relevance(points: Tensor, graphs: list[sparse.csr_array], k: int, seed: int) -> Tensor:
-    """(V,) up to 1: what each view's neighbourhoods say about a rough clustering, beside the best view's.
+def _relevance(points: Tensor, graphs: list[sparse.coo_array], k: int, seed: int) -> Tensor:
+    """(V,) up to 1: what each view's neighbourhoods say about rough clusterings, beside the best view's.
 
     A rough clustering into few groups can miss the one split that a view knows, so a finer one counts too.
     """
     told = []
     for count in {min(number, len(points), 128) for number in (k, max(k, _ROUGH))}:
-        rough = k_means(points, count, seed, starts=3)
-        told.append([information(flows(graph, rough, count)).clip(1e-6) for graph in graphs])
+        rough = every_start(points, count, seed, _ROUGH_STARTS)
+        each = [[flows(graph, labels, count) for labels in rough] for graph in graphs]
+        told.append(information(np.array(each)).mean(1).clip(1e-6))
     return points.new_tensor(np.minimum((told / np.max(told, 1, keepdims=True)).max(0) / 0.7, 1))
 
 

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from viewmend.cluster.partition import plan_groups, settle_groups
+from viewmend.cluster.partition import settle_groups
+from viewmend.cluster.plan import plan_groups
 from viewmend.cluster.space import ASIDE, join_views
 from viewmend.data.matrix import Matrix, missing_rows
 from viewmend.detect.identify import identify
@@ -125,13 +126,10 @@ class ViewMend(MultiViewClusterer):
             learn_weights=learn_weights,
             rectify=self.rectify,
         )
-        monitor = Monitor(self.verbose, self.callback)
-        trainer = ReliableTrainer(features, sound * space.heard.to(sound), seed, monitor)
+        plan, monitor = plan_groups(space, setup.n_clusters, seed), Monitor(self.verbose, self.callback)
+        trainer = ReliableTrainer(features, sound * space.heard.to(sound), seed, monitor, plan.doubt)
         shared = trainer.contrast() if self.contrast else None
-        plan = plan_groups(space, shared, setup.n_clusters, seed)
-        if self.calibrate and plan.filled > 1:
-            shared = trainer.calibrate(space.rows, plan.votes)
-        groups = settle_groups(space, plan, shared, seed)
+        groups = settle_groups(space, plan, shared, seed, trainer.calibrate if self.calibrate else None)
         assigner = Assigner.fit(trainer.teach(groups), features, sound, groups, seed)
         given[used] = groups.weights.tolist()
         support = replace(groups.support, other_groupings=[used[view] for view in space.other_groupings])

@@ -9,6 +9,8 @@ from viewmend.data.matrix import Matrix, missing_rows
 from viewmend.data.views import Views
 from viewmend.prepare import algebra
 from viewmend.prepare.front_end import FrontEnd
+from viewmend.prepare.tensors import product, tensor
+from viewmend.prepare.threads import in_threads
 
 BOOST = 6  # how much likelier a rare sample is to be kept; also the candidates read for each one kept
 _PIVOTS = 512
@@ -30,7 +32,10 @@ def bounded_sample(views: Views, size: int, seed: int) -> np.ndarray:
     pivots = front_end.transform(pilot)
     pivots = pivots[:, rng.permutation(pivots.shape[1])[:_PIVOTS]]
     parts = np.array_split(pool, -(-len(pool) // _FIT_ROWS))
-    density = torch.cat([_density(front_end.transform(_finite(views[part])), pivots) for part in parts])
+    read = (views[part] for part in parts)
+    density = torch.cat(
+        list(in_threads(lambda rows: _density(front_end.transform(_finite(rows)), pivots), read))
+    )
     return pool[draw(_rarity(density), size, rng)]
 
 
@@ -50,8 +55,15 @@ def draw(weights: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray
 def _density(features: Tensor, pivots: Tensor) -> Tensor:
     """(n, V) how crowded it is around each row; NaN where the row is absent."""
     centre = pivots.mean(1, keepdim=True)
-    cosines = normalize(features - centre, dim=-1) @ normalize(pivots - centre, dim=-1).mT
-    reach = cosines.topk(1 + cosines.shape[2] // 64).values[..., -1]  # past a rare group's own pivots
+    keys, rank = normalize(pivots - centre, dim=-1).mT, -1 - pivots.shape[1] // 64  # past a rare group's own
+
+    def reach_in(view: int) -> np.ndarray:
+        blocks = normalize(features[view] - centre[view]).split(_PIVOTS)
+        return np.concatenate(
+            [np.partition(product(b, keys[view]).cpu().numpy(), rank)[:, rank] for b in blocks]
+        )
+
+    reach = tensor(np.stack(list(in_threads(reach_in, range(len(features))))), features.device)
     return (reach.relu() ** 8).where(features.any(2), torch.nan).T
 
 

@@ -23,7 +23,9 @@ from viewmend.training.networks.reliable import (
 
 _SHARED_WIDTH = 32
 _HIDDEN = 128
-_BATCH = 256
+_BATCH, _LEAST_BATCH = 256, 32
+_BATCH_ROWS = 1536  # of all views together, so that many views cost little more than a few
+_LEAST_STEPS = 20
 _RATE = 5e-3
 _NOISE = 0.08
 _NOISE_ROWS = 4096
@@ -35,9 +37,14 @@ _LEEWAY = 0.05  # of the share of neighbours that the borders part
 
 
 class ReliableTrainer:
-    """One fit's features (V, n, d), reliability (n, V) and networks. Steps grow with n, up to a bound."""
+    """One fit's features (V, n, d), reliability (n, V) and networks.
 
-    def __init__(self, features: Tensor, reliability: Tensor, seed: int, monitor: Monitor) -> None:
+    Steps grow with n, up to a bound, and with the `doubt` about the clusters, from 0 to 1.
+    """
+
+    def __init__(
+        self, features: Tensor, reliability: Tensor, seed: int, monitor: Monitor, doubt: float = 1
+    ) -> None:
         self.features, self.reliability, self.monitor = features, reliability.T.contiguous(), monitor
         self.generator = torch.Generator(features.device).manual_seed(seed)
         n_views, _, width = features.shape
@@ -47,6 +54,7 @@ class ReliableTrainer:
             n_views, _NOISE_ROWS, width, generator=self.generator, device=features.device
         )
         self.noise *= _NOISE * (features.std(1, keepdim=True, correction=0) > 1e-6)
+        self.pace, self.batch = doubt, int(np.clip(_BATCH_ROWS // n_views, _LEAST_BATCH, _BATCH))
         self.windows = np.random.default_rng(seed)
 
     def contrast(self) -> Tensor | None:
@@ -98,14 +106,15 @@ class ReliableTrainer:
 
         slope, intercept = discriminant(self.features, self.reliability, target)
         linear, wanted = pool(torch.baddbmm(intercept, self.features, slope), voice), target.argmax(1)
-        for _ in range(_LESSONS if groups.cut < NO_CUT else 1):
+        for _ in range((_LESSONS if groups.cut < NO_CUT else 1) + (self.pace < 1)):
             self._run("teach", [self.encoder, head], loss, n, int(np.clip(n // 32, 40, 100)) + min(k, 50))
             with torch.no_grad():
                 logits = pool(vote(self.encoder, head, self.features)[1], voice)
             wrong = {w: float(((logits + w * linear).argmax(1) != wanted).float().mean()) for w in _LINEAR}
-            if min(wrong.values()) <= NO_CUT:
+            if min(wrong.values()) <= max(NO_CUT, groups.cut):
                 break
-            self.noise *= 0.5  # a winding gap is narrower than the noise
+            self.noise *= 0.5 if self.pace == 1 else 1  # a winding gap is narrower than the noise
+            self.pace = 1
         # The linear vote counts as much as it can without moving the borders: groups may not be convex.
         weight = max(w for w in _LINEAR if wrong[w] <= min(wrong.values()) + _LEEWAY * groups.cut)
         return Voter(self.encoder, head, weight * slope, weight * intercept)
@@ -128,7 +137,7 @@ class ReliableTrainer:
             parameters,
             loss,
             n_samples,
-            Schedule(steps, _BATCH, _RATE),
+            Schedule(max(round(steps * self.pace), _LEAST_STEPS), self.batch, _RATE),
             self.generator,
             self.monitor,
             embed,

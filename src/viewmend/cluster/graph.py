@@ -78,10 +78,11 @@ def modularity(flows: np.ndarray) -> np.ndarray:
     return (flows.diagonal(0, -2, -1) - np.square(flows.sum(-1))).sum(-1)
 
 
-def merit(own: np.ndarray, joint: np.ndarray) -> np.ndarray:
-    """How well a partition fits the views' own graphs and the joint one, from its flows in each.
+def gaps(flows: np.ndarray) -> np.ndarray:
+    """The log of the share of the edges that chance would cut, over the share that is cut."""
+    return np.log1p(modularity(flows).clip(min=0) / (1 - flows.trace(0, -2, -1) + NO_CUT))
 
-    It is the information in the first, times the log of chance's cut over its cut in the second.
-    """
-    cut = 1 - joint.trace(0, -2, -1) + NO_CUT
-    return information(own).clip(min=0) * np.log1p(modularity(joint).clip(min=0) / cut) ** _GAPS
+
+def merit(own: np.ndarray, joint: np.ndarray) -> np.ndarray:
+    """Ranks partitions into as many clusters, by their flows in the views' own graphs and the joint one."""
+    return information(own).clip(min=0) * gaps(joint) ** _GAPS

@@ -1,8 +1,7 @@
 """Choose the number of clusters, and the other levels worth reporting.
 
 A number's score is how far the samples' clusters hold across resamples, times how well they fit the neighbour
-graphs: the fourth root of their modularity and the eighth of their merit. The best score wins, unless the data
-is one cloud.
+graphs. The best score wins, unless the data is one cloud.
 """
 
 from typing import NamedTuple
@@ -11,13 +10,13 @@ import numpy as np
 
 from viewmend.cluster.consensus import consensus, stability
 from viewmend.cluster.drafts import Drafts, Resamples
-from viewmend.cluster.graph import flows, modularity
+from viewmend.cluster.graph import flows, gaps, information, modularity
 
 MOST = 128
 _LADDER = (*range(2, 13), 14, 16, 19, 23, 28, 34, 42, 52, 64, 80, 100, MOST)
 _LEVELS = 4
 _STEP = 1.3  # the least ratio between two levels' numbers of clusters
-_TOP_MERIT = 64  # about that of a thousand clusters with gaps between all, so that scores stay under 1
+_TOP_FIT = 256  # about that of a thousand clusters with gaps between all, so that scores stay under 1
 
 
 class Level(NamedTuple):
@@ -36,8 +35,9 @@ class Level(NamedTuple):
 def level(resamples: Resamples, k: int) -> Level:
     drafts = resamples.cut(k)
     labels = consensus(drafts, k)
-    kept = max(float(modularity(flows(resamples.judge.own, labels, k))), 0)
-    fit = kept ** (1 / 4) * (drafts.merit.mean() / _TOP_MERIT) ** (1 / 8)
+    own, joint = (flows(graph, labels, k) for graph in resamples.judge)
+    # The first two rise with k and the last falls. The root leaves stability the larger say.
+    fit = (max(modularity(own), 0) * max(information(own), 0) * gaps(joint) ** 2 / _TOP_FIT) ** (1 / 5)
     return Level(labels, stability(drafts, labels, k), drafts, float(fit))
 
 

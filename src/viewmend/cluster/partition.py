@@ -16,7 +16,8 @@ from viewmend.cluster.space import WIDEST, Space, join_views
 from viewmend.cluster.support import Support
 from viewmend.prepare.neighbours import closest
 
-_RESAMPLES, _MORE, _FEWEST = 12, 6, 2  # beside the shared encodings, of each further space, and without doubt
+_RESAMPLES, _MORE = 12, 6  # beside the shared encodings, and of each further space, under full doubt
+_FEWEST = 3  # a space that would get fewer is not worth its neighbour graph
 _SHARED_LENGTH, _LAST_LENGTH = 0.7, 1.2  # of the learned encodings, beside features of length 1
 _ROOM = 256  # up to here, the last drafts get cells for twice as many clusters as they need
 
@@ -60,37 +61,37 @@ def settle_groups(
 
     # Now that the clusters' size is known, the views' graphs reach past clumps of near copies.
     own = space.evidence(int(np.clip(len(rows) / k / 1.5, 3, WIDEST)))
-    graphs, others, doubt = [plan.judge.joint], plan.others, plan.doubt
+    graphs, pools = [plan.judge.joint], {j: [plan.levels[j].drafts.labels] for j in (k, *plan.others)}
 
-    def resampled(points: Tensor, count: int, most: int = 0) -> Resamples:
-        near = Neighbours.of(points, k, seed)
-        graphs.append(near.fine)
-        count, most = max(round(count * doubt), _FEWEST), max(k, most, min(2 * k, _ROOM))
-        return Resamples(points, near.wide, Judge(own, near.fine), count, most, seed + len(graphs))
+    def draft(points: Tensor, count: int, numbers: list[int]) -> None:
+        if (count := round(count * plan.doubt)) >= _FEWEST:
+            near, most = Neighbours.of(points, k, seed), max(*numbers, min(2 * k, _ROOM))
+            resamples = Resamples(points, near.wide, Judge(own, near.fine), count, most, seed + len(graphs))
+            graphs.append(near.fine)
+            for j in numbers:
+                pools[j].append(resamples.cut(j).labels)
 
     points = space.beside(shared, _SHARED_LENGTH)
-    drawn, plain = points[rows], plan.levels[k].drafts.labels
-    resamples = resampled(drawn, _RESAMPLES, max(others, default=0))
-    voters = resamples.cut(k).labels
-    parts = [voters, plain]
-    parts += [resampled(scarce, _MORE).cut(k).labels for scarce in space.scarce]
+    draft(drawn := points[rows], _RESAMPLES, list(pools))
     if calibrate:
-        shared = calibrate(rows, normalize(torch.from_numpy(ballots(voters, k).toarray())))
+        shared = calibrate(rows, normalize(torch.from_numpy(ballots(pools[k][-1], k).toarray())))
+    for scarce in space.scarce:
+        draft(scarce, _MORE, [k])
     if shared is not None:
         points = space.beside(shared, _LAST_LENGTH)
-        parts.append(resampled(points[rows], _MORE).cut(k).labels)
+        draft(points[rows], _MORE, [k])
 
     # A space's own graph favours its own drafts, so all are judged on the mean of the graphs.
     judge = Judge(own, (sum(graphs[1:], graphs[0]) / len(graphs)).tocoo())
-    drafts = judge.ranked(np.vstack(parts), k)
+    drafts = judge.ranked(np.vstack(pools[k]), k)
     labels = polished(consensus(drafts, k, broad=bool(plan.scores)), k, drawn, judge)
     held = stability(drafts, labels, k)
     firmness = plan.firmness(space.plain[rows], labels, held)
     support = Support(np.pad(held, (0, plan.k - k)), firmness, space.other_groupings)
-    cut = max(0.0, 1 - float(flows(graphs[1], labels, k).trace()))
+    cut = max(0.0, 1 - float(flows(judge.joint, labels, k).trace()))
 
-    pools = {j: np.vstack([plan.levels[j].drafts.labels, resamples.cut(j).labels]) for j in others}
-    levels = [polished(consensus(judge.ranked(pool, j), j), j, drawn, judge) for j, pool in pools.items()]
+    others = {j: consensus(judge.ranked(np.vstack(pool), j), j) for j, pool in pools.items() if j != k}
+    levels = [polished(level, j, drawn, judge) for j, level in others.items()]
     labels, warm, *levels = _extend(np.stack([labels, plan.levels[k].labels, *levels]), points, rows)
     by_number = dict(zip(others, levels, strict=True))
     return Groups(labels, plan.k, plan.scores, space.weights, warm, cut, by_number, support)

@@ -4,7 +4,8 @@ Nothing that a network learned has a part in this, so the number does not move w
 """
 
 import warnings
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from torch import Tensor
@@ -23,7 +24,8 @@ _HOLDS = 0.85  # the Jaccard overlap from which a cluster is called highly stabl
 _PARTED = 0.1  # from this share of the views' own neighbours in different clusters on, learning pays
 
 
-class Plan(NamedTuple):
+@dataclass
+class Plan:
     """The number of clusters, and what was tried on the way.
 
     Attributes:
@@ -44,7 +46,7 @@ class Plan(NamedTuple):
         scores = {k: tried.score for k, tried in self.levels.items()}
         return [k for k in spread(scores, self.filled) if k != self.filled]
 
-    @property
+    @cached_property
     def doubt(self) -> float:
         """Up to 1: how much is left to learn. Where each view alone shows the clusters, that is little."""
         if self.filled == 1:

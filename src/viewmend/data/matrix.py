@@ -68,8 +68,13 @@ def row_slices(
 ) -> Iterator[slice]:
     """Cut the rows into runs that hold about `max_bytes` of all the matrices together."""
     n = matrices[0].shape[0]
-    step = 1 if n <= 1 else int(np.clip(max_bytes // max(sum(map(_row_bytes, matrices)), 1), 1, max_rows))
+    step = 1 if n <= 1 else min(rows_within(matrices, max_bytes), max_rows)
     return (slice(start, min(start + step, n)) for start in range(0, n, step))
+
+
+def rows_within(matrices: Sequence[Matrix | LazyMatrix], max_bytes: int) -> int:
+    """How many rows of all the matrices together hold about `max_bytes`; one at least."""
+    return max(int(max_bytes // max(sum(map(_row_bytes, matrices)), 1)), 1)
 
 
 def _row_bytes(matrix: Matrix | LazyMatrix) -> float:

@@ -12,8 +12,9 @@ from viewmend.data.blocks import is_dask, map_blocks
 from viewmend.data.matrix import Matrix, absent, in_memory, row_slices
 from viewmend.data.views import Views
 from viewmend.errors import InputError
+from viewmend.prepare.algebra import exceeds
 
-_LARGEST = np.finfo(np.float32).max
+_LARGEST = float(np.finfo(np.float32).max)
 
 
 def labels_of(found: Assessment) -> np.ndarray:
@@ -53,9 +54,7 @@ def check_finite(views: Views, matrices: list[Matrix], rows: Sequence[int] | np.
     """Refuse infinity, and what would become it in float32, in these rows of the views."""
     for name, columns, matrix in zip(views.names, views.columns, matrices, strict=True):
         values = matrix if isinstance(matrix, np.ndarray) else matrix.data
-        if values.dtype.kind != "f" or not values.size:
-            continue
-        if np.fmax.reduce(values, axis=None) > _LARGEST or np.fmin.reduce(values, axis=None) < -_LARGEST:
+        if values.dtype.kind == "f" and exceeds(values, _LARGEST):
             row, column = (int(axis[0]) for axis in sparse.csr_array(abs(matrix) > _LARGEST).nonzero())
             raise InputError(
                 f"View {name!r} holds {matrix[row, column]} in row {rows[row]} (counting from 0), column "

@@ -17,6 +17,7 @@ from viewmend.detect.suspects import Suspects
 from viewmend.prepare import algebra
 from viewmend.prepare.front_end import FrontEnd
 from viewmend.prepare.tensors import tensor
+from viewmend.prepare.threads import in_threads
 
 _SETTLED = 0.005  # the share of a view's trusted rows that may change sides without a new round
 
@@ -45,18 +46,24 @@ def identify(
     trusted, plausible, ordinary = present.copy(), present.copy(), present.copy()
     sound, changed = present.astype(np.float32), list(suspects)
     stuck, taught = np.zeros((2, *present.shape), bool)
+
+    def propose(v: int) -> None:
+        suspects[v].propose(trusted[:, v], device)
+        plausible[:, v], ordinary[:, v] = suspects[v].unsuspected()
+
+    def decide(v: int) -> None:
+        view = suspects[v]
+        screen = screens[v] = view.decide(v, others)
+        sound[view.rows, v], stuck[view.rows, v] = screen.judge(view.looks, view.prints)
+
     for number in range(settings.ROUNDS):
-        for v in changed:
-            suspects[v].propose(trusted[:, v], device)
-            plausible[:, v], ordinary[:, v] = suspects[v].unsuspected()
+        list(in_threads(propose, changed))
         heard = _or_all(trusted if number else plausible, present)
         if not number or _differ(heard, taught).any():
             front_end, taught = FrontEnd.fit(matrices, heard, kinds, seed, device, types), heard
             features = front_end.transform(matrices)
         others = OtherViews(features.cpu().numpy(), heard, ordinary & heard)
-        for v, view in suspects.items():
-            screen = screens[v] = view.decide(v, others)
-            sound[view.rows, v], stuck[view.rows, v] = screen.judge(view.looks, view.prints)
+        list(in_threads(decide, suspects))
         passed = _or_all(sound >= 0.5, present)
         changed, trusted = (
             [v for v in np.flatnonzero(_differ(passed, trusted)).tolist() if v in suspects],

@@ -86,7 +86,8 @@ class Looks:
 
     def _clipped(self, rows: Matrix) -> Matrix:
         if not isinstance(rows, np.ndarray) and (self.low <= 0).all() and (self.high >= 0).all():
-            low, high = (limit.astype(rows.dtype).take(rows.indices) for limit in (self.low, self.high))
+            columns = rows.indices.astype(np.intp)
+            low, high = (limit.astype(rows.dtype).take(columns) for limit in (self.low, self.high))
             return algebra.with_entries(rows, algebra.clipped(rows.data, low, high))
         return algebra.clipped(to_dense(rows), self.low, self.high)
 

@@ -11,6 +11,7 @@ from viewmend.data.stored import stored
 from viewmend.detect import settings
 
 _STEPS = 30
+_SETTLED = 0.005  # the share of the rows that a last step moves between parts
 _FLOOR = np.diag([0.03, 0.05, 0.05]) ** 2  # added to each covariance, so that equal rows make no point mass
 
 
@@ -40,7 +41,9 @@ class Mixture:
             covariances += _FLOOR
             means[0], covariances[0] = held
             mixture = cls(means, covariances, sizes / sizes.sum())
-            member = softmax(mixture.log_densities(looks), axis=0)
+            before, member = member, softmax(mixture.log_densities(looks), axis=0)
+            if np.abs(member - before).sum() < _SETTLED * len(looks):
+                break
         kept = (sizes > settings.FEWEST_ROWS - 0.5) | np.isin(np.arange(len(sizes)), [0, sizes.argmax()])
         return cls(means[kept], covariances[kept], mixture.weights[kept])
 
@@ -66,7 +69,9 @@ class Mixture:
     def log_densities(self, looks: np.ndarray) -> np.ndarray:
         """(parts, n) each part's weighted density at the looks."""
         whitening = np.linalg.inv(np.linalg.cholesky(self.covariances))
-        distances = np.square(whitening @ looks.T - whitening @ self.means[..., None]).sum(1)
+        offsets = (whitening.reshape(-1, 3) @ looks.T).reshape(len(whitening), 3, -1)
+        offsets -= whitening @ self.means[..., None]
+        distances = np.einsum("gin,gin->gn", offsets, offsets)
         heights = np.log(self.weights) - 0.5 * np.linalg.slogdet(2 * np.pi * self.covariances)[1]
         return heights[:, None] - 0.5 * distances
 

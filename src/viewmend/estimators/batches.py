@@ -16,7 +16,16 @@ from viewmend.data.blocks import dask_array, is_dask
 from viewmend.data.convert import Backed, as_matrix
 from viewmend.data.frames import left_out_note
 from viewmend.data.layout import Arranged
-from viewmend.data.matrix import Absent, Matrix, Rows, float_dtype, missing_rows, reindex_rows, to_dense
+from viewmend.data.matrix import (
+    Absent,
+    Matrix,
+    Rows,
+    float_dtype,
+    missing_rows,
+    reindex_rows,
+    rows_within,
+    to_dense,
+)
 from viewmend.data.stored import stored
 from viewmend.data.views import Views
 from viewmend.detect.cells.checker import CellChecker, blanked
@@ -33,6 +42,7 @@ from viewmend.prepare.scaler import CORRECTED_COUNTS
 from viewmend.prepare.torch_state import default_settings
 
 _ROWS = 8000  # that effects are estimated from, shared evenly among the batches
+_BYTES = 2**25  # of longer rows fewer are taken, down to half as many
 _LEAST_ROWS = 20  # of each batch, however many there are
 _NEW_ROWS = 2000  # of a batch that the fit never saw
 
@@ -70,7 +80,8 @@ class Batches:
         assert views.batch is not None
         check_learnable(views.batch)
         names, codes = views.batch.categories.tolist(), views.batch.codes.astype(np.intp)
-        rows = _some_of_each(codes, max(_ROWS // len(names), _LEAST_ROWS), seed)
+        count = int(np.clip(rows_within(views.matrices, _BYTES), _ROWS // 2, _ROWS))
+        rows = _some_of_each(codes, max(count // len(names), _LEAST_ROWS), seed)
         matrices, codes = read_rows(views, rows).matrices, codes[rows]
         fills = CellChecker.fit(matrices, types, views.encoded, seed, fills_only=True)
         readings = [_readings(matrix) for matrix in matrices]

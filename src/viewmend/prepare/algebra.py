@@ -38,8 +38,24 @@ def clipped(values: np.ndarray, low: np.ndarray | float, high: np.ndarray | floa
     return np.minimum(result, np.asarray(high, values.dtype), out=result)
 
 
+def arcsinh(values: np.ndarray) -> np.ndarray:
+    """Less exact near 0 than NumPy's own, which takes several times as long without AVX-512."""
+    sizes = np.abs(values)
+    sizes += np.sqrt(np.square(sizes) + 1)
+    return np.copysign(np.log(sizes, out=sizes), values, out=sizes)
+
+
 def as_bounded_float32(matrix: Matrix) -> Matrix:
-    return entrywise(matrix, lambda x: x.clip(-LARGEST_VALUE, LARGEST_VALUE).astype(np.float32, copy=False))
+    values = entries(matrix)
+    if exceeds(values, LARGEST_VALUE):
+        values = values.clip(-LARGEST_VALUE, LARGEST_VALUE)
+    return with_entries(matrix, values.astype(np.float32, copy=False))
+
+
+def exceeds(values: np.ndarray, limit: float) -> bool:
+    """Whether any value's magnitude does."""
+    low, high = (float(end.reduce(values, axis=None, initial=0)) for end in (np.fmin, np.fmax))
+    return max(-low, high) > limit
 
 
 def without_nan(matrix: Matrix) -> Matrix:
@@ -59,7 +75,7 @@ def scale_rows(matrix: Matrix, factors: np.ndarray) -> Matrix:
 
 
 def row_sums(matrix: Matrix) -> np.ndarray:
-    return matrix @ np.ones(matrix.shape[1], np.float32) if sparse.issparse(matrix) else matrix.sum(1)
+    return matrix.sum(1, dtype=float_dtype(matrix.dtype) if sparse.issparse(matrix) else None)
 
 
 def row_sizes(matrix: Matrix) -> np.ndarray:
@@ -78,7 +94,9 @@ def row_counts(matrix: Matrix, test: Callable[[np.ndarray], np.ndarray]) -> np.n
     """(n,) how many cells of each row pass a test that 0 fails."""
     passed = test(entries(matrix))
     if isinstance(matrix, np.ndarray):
-        return passed.sum(1, dtype=np.int32)
+        return passed.sum(1, dtype=np.int32) if passed.any() else np.zeros(len(matrix), np.int32)
+    if passed.all():
+        return np.diff(matrix.indptr)
     return np.diff(np.searchsorted(np.flatnonzero(passed), matrix.indptr))
 
 
@@ -92,7 +110,7 @@ def column_counts(matrix: Matrix) -> np.ndarray:
     filled = is_filled(entries(matrix))
     if isinstance(matrix, np.ndarray):
         return filled.sum(0)
-    return np.bincount(matrix.indices[filled], minlength=matrix.shape[1])
+    return np.bincount(matrix.indices if filled.all() else matrix.indices[filled], minlength=matrix.shape[1])
 
 
 def column_moments(matrix: Matrix) -> tuple[np.ndarray, np.ndarray]:

@@ -38,10 +38,10 @@ class Basis:
                 return product(centred.T, product(centred, block))
         else:
             matrix = without_nan(matrix)
-            centre = tensor(matrix.sum(0) / n, device)
+            centre, transposed = tensor(matrix.sum(0) / n, device), matrix.T.tocsr()
 
             def spread(block: Tensor) -> Tensor:
-                return times(matrix.T, times(matrix, block) - centre @ block)
+                return times(transposed, times(matrix, block) - centre @ block)
 
         if d <= EXACT_COLUMNS:
             block = torch.eye(d, device=device)

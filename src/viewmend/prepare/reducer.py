@@ -19,6 +19,8 @@ from viewmend.prepare.tensors import times
 
 WIDTH = 64
 _SPARSE_RANK = 32
+_LEAST_RANK = 15
+_FAINT = 1e-3  # a component with less of the variance is under the noise or the ridge of every later step
 _BASIS_ROWS = 4096
 
 
@@ -54,6 +56,8 @@ class Reducer:
         variances = basis.project(scaled)[0].square().mean(0).double()
         total = variances.sum().clamp_min(algebra.TINY)
         dimensions = (total.square() / variances.square().sum().clamp_min(algebra.TINY**2)).clamp_min(1)
+        kept = max(int((variances >= _FAINT * total).sum()), _LEAST_RANK)
+        basis.directions = basis.directions[:, :kept].contiguous()
         return cls(
             scaler, basis, WIDTH, float((total * torch.maximum(2 / dimensions, 4 / dimensions**2)).sqrt())
         )

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from viewmend.data.matrix import Matrix, missing_rows
+from viewmend.data.matrix import Matrix, missing_rows, rows_within
 from viewmend.data.views import Views
 from viewmend.prepare import algebra
 from viewmend.prepare.front_end import FrontEnd
@@ -13,6 +13,7 @@ from viewmend.prepare.tensors import product, tensor
 from viewmend.prepare.threads import in_threads
 
 BOOST = 6  # how much likelier a rare sample is to be kept; also the candidates read for each one kept
+_POOL_BYTES = 2**28  # of longer rows fewer are read, down to two for each one kept
 _PIVOTS = 512
 _FIT_ROWS = 2000
 _RARE = 0.25  # of the usual density
@@ -21,7 +22,8 @@ _RARE = 0.25  # of the usual density
 def bounded_sample(views: Views, size: int, seed: int) -> np.ndarray:
     """At most `size` rising row positions: a uniform pool of candidates, thinned where it is crowded."""
     rng = np.random.default_rng(seed)
-    pool = np.sort(rng.choice(len(views), min(BOOST * size, len(views)), replace=False))
+    read = min(max(rows_within(views.matrices, _POOL_BYTES), 2 * size), BOOST * size, len(views))
+    pool = np.sort(rng.choice(len(views), read, replace=False))
     if len(pool) <= size:
         return pool
     pilot = _finite(views[np.sort(rng.choice(pool, min(_FIT_ROWS, size), replace=False))])
@@ -32,10 +34,11 @@ def bounded_sample(views: Views, size: int, seed: int) -> np.ndarray:
     pivots = front_end.transform(pilot)
     pivots = pivots[:, rng.permutation(pivots.shape[1])[:_PIVOTS]]
     parts = np.array_split(pool, -(-len(pool) // _FIT_ROWS))
-    read = (views[part] for part in parts)
-    density = torch.cat(
-        list(in_threads(lambda rows: _density(front_end.transform(_finite(rows)), pivots), read))
-    )
+
+    def density_of(part: Views) -> Tensor:
+        return _density(front_end.transform(_finite(part)), pivots)
+
+    density = torch.cat(list(in_threads(density_of, (views[part] for part in parts))))
     return pool[draw(_rarity(density), size, rng)]
 
 
@@ -59,9 +62,8 @@ def _density(features: Tensor, pivots: Tensor) -> Tensor:
 
     def reach_in(view: int) -> np.ndarray:
         blocks = normalize(features[view] - centre[view]).split(_PIVOTS)
-        return np.concatenate(
-            [np.partition(product(b, keys[view]).cpu().numpy(), rank)[:, rank] for b in blocks]
-        )
+        cosines = (product(block, keys[view]).cpu().numpy() for block in blocks)
+        return np.concatenate([np.partition(block, rank)[:, rank] for block in cosines])
 
     reach = tensor(np.stack(list(in_threads(reach_in, range(len(features))))), features.device)
     return (reach.relu() ** 8).where(features.any(2), torch.nan).T

@@ -114,7 +114,9 @@ class Scaler:
     def _depth_normalised(self, rows: Matrix) -> Matrix:
         """log1p at a common depth; dense panels, such as proteins, as centred log ratios."""
         depth = np.maximum(row_sums(without_nan(rows)), TINY)
-        rows = algebra.as_bounded_float32(entrywise(algebra.scale_rows(rows, self.unit / depth), np.log1p))
+        rows = algebra.as_bounded_float32(
+            entrywise(algebra.scale_rows(rows, self.unit / depth), lambda x: np.log(1 + x))
+        )
         if not self.dense:
             return rows
         seen = np.maximum(rows.shape[1] - algebra.row_counts(rows, np.isnan), 1)

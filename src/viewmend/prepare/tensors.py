@@ -35,6 +35,11 @@ def tensor(values: np.ndarray, device: torch.device) -> Tensor:
     return torch.as_tensor(np.require(values, np.float32, "W"), device=device)
 
 
+def filled(features: Tensor) -> Tensor:
+    """Which rows are not all zero. `Tensor.any` takes several times as long."""
+    return torch.linalg.vector_norm(features, dim=-1) > 0
+
+
 def principal_axes(gram: Tensor) -> tuple[Tensor, Tensor]:
     """A Gram matrix's eigenvalues, falling, and eigenvectors, in float64. PyTorch's fails on zero padding."""
     variances, axes = (

@@ -21,7 +21,7 @@ MOST_COLUMNS = 128  # modelled together; time grows with its square, and in wide
 LEAST_VALUES = 10  # distinct ones, without which a column has no distribution to judge a cell by
 LEAST_ROWS = 30
 _FIT_CELLS, _FIT_ROWS = 2**17, 3000
-_GLANCED_CELLS = 2**16  # at once, few enough to stay in the cache
+_GLANCED_CELLS = 2**17  # at once, few enough to stay in the cache
 _JUDGED_CELLS = 2**17  # at once: judging holds ten times as many numbers
 _CODED = ("category", "ordinal", "binary")
 

@@ -9,7 +9,7 @@ from scipy import sparse
 from viewmend.data.matrix import Matrix, to_dense
 from viewmend.data.stored import stored
 from viewmend.detect.cells import fills
-from viewmend.prepare.algebra import entries, spaced
+from viewmend.prepare.algebra import entries, exceeds, spaced
 
 ABSURD = 1e9  # times the largest ordinary magnitude in a view: no unit explains that
 _POOLED = 20_000
@@ -73,7 +73,7 @@ class Codes:
         """The rows and columns of the cells that hold a fill value, and the share that each value fills."""
         values = entries(matrix)
         nothing = np.empty(0, np.intp)
-        if not values.size or not (self.values or _exceeds(values, self.limit)):
+        if not values.size or not (self.values or exceeds(values, self.limit)):
             return nothing, nothing, np.empty(0)
         narrow = values.astype(np.float32, copy=False)
         hit = np.isin(narrow, np.array(self.values, np.float32)) | (np.abs(narrow) > np.float64(self.limit))
@@ -91,12 +91,6 @@ def cells_where(matrix: Matrix, chosen: np.ndarray) -> tuple[np.ndarray, np.ndar
     if isinstance(matrix, sparse.csr_array):
         return np.searchsorted(matrix.indptr, at, side="right") - 1, matrix.indices[at].astype(np.intp)
     return np.divmod(at, matrix.shape[1])
-
-
-def _exceeds(values: np.ndarray, limit: float) -> bool:
-    return (
-        float(np.fmax.reduce(values, axis=None)) > limit or float(np.fmin.reduce(values, axis=None)) < -limit
-    )
 
 
 def _far_out(value: float, low: np.ndarray, high: np.ndarray) -> np.ndarray:

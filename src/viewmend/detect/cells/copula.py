@@ -13,6 +13,7 @@ KNOTS = 128  # values that describe a numeric column's distribution
 INDICATORS = 96  # shared among the categories' commonest levels
 SHRINK = 0.5  # the prior that columns are independent weighs this many rows, times columns squared over rows
 _ROUNDS = 4  # of expectation-maximisation, where cells are missing
+_ERROR = 1e-4  # that is not worth another round
 _HELD = 2**21  # numbers in one batch of rows' inverses
 
 
@@ -48,7 +49,8 @@ class Copula:
         prior = (1 + SHRINK * width**2 / n) * np.eye(width)
         known = np.where(gaps, 0, scores)
         copula.precision = np.linalg.inv((known.T @ known + prior + np.diag(gaps.sum(0) * 0.1)) / n)
-        for _ in range(_ROUNDS * gaps.any()):
+        # Each round leaves about the missing share of the last one's error.
+        for _ in range(np.sum(gaps.mean() ** np.arange(1, _ROUNDS + 1) > _ERROR)):
             completed, spread = copula.complete(scores), np.zeros(width * width)
             for _, missing, covariances, pattern in copula._conditionals(gaps):
                 at = missing[:, :, None] * width + missing[:, None, :]

@@ -1,16 +1,26 @@
 """Clear most rows of a table at a glance, so that few need their cells weighed one by one."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from viewmend.detect.cells.copula import Copula
-from viewmend.prepare.algebra import clipped
+from viewmend.prepare.algebra import arcsinh, clipped
 
 _BINS = 512
 _REACH = 4.0  # normal scores beyond this expect what the column's ends do
 
-Expect = Callable[[np.ndarray, np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
+type Expect = Callable[[np.ndarray, np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
+
+
+class Sighting(NamedTuple):
+    """(n,) the rows with a gap; and for the `rows` with a far cell, the cells' squared deviations."""
+
+    gapped: np.ndarray
+    rows: np.ndarray
+    by_rank: np.ndarray
+    by_value: np.ndarray
 
 
 class Glance:
@@ -38,20 +48,24 @@ class Glance:
         self.precision = precision.astype(np.float32)
         means = np.tile(np.linspace(-_REACH, _REACH, _BINS), count)
         centre, spread = expect(np.arange(count).repeat(_BINS), means, precision.repeat(_BINS) ** -0.5)
-        self.centres, self.spreads = np.float32(centre - self.low.repeat(_BINS)), np.float32(spread)
+        self.expected = np.complex64(centre - self.low.repeat(_BINS) + 1j * spread)  # both in one lookup
 
     @np.errstate(all="ignore")
-    def __call__(self, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each judged cell's squared error in deviations, by its rank and by its value. A gap makes a NaN."""
+    def __call__(self, table: np.ndarray, least: float) -> Sighting:
+        """Look for cells whose squared error is over `least`."""
         values = table[:, self.columns] if len(self.others) else table
-        scaled = np.arcsinh(values / self.unit.astype(table.dtype)) - self.low.astype(table.dtype)
+        scaled = arcsinh(values / self.unit.astype(table.dtype))
+        scaled -= self.low.astype(table.dtype)
         scaled = scaled.astype(np.float32, copy=False)
         scores = self.scores.take(_bins(scaled * self.density), mode="clip")
         rest = np.float32(self.copula.encode(table, self.others))
         means = (np.hstack([scores, rest]) if len(self.others) else scores) @ self.slopes
-        at = _bins((means + _REACH) * ((_BINS - 1) / (2 * _REACH)))
-        errors = (scaled - self.centres.take(at, mode="clip")) / self.spreads.take(at, mode="clip")
-        return np.square(scores - means) * self.precision, np.square(errors)
+        expected = self.expected.take(_bins((means + _REACH) * ((_BINS - 1) / (2 * _REACH))), mode="clip")
+        errors = np.square((scaled - expected.real) / expected.imag)
+        worst = errors[np.arange(len(table)), errors.argmax(1)]
+        rows = np.flatnonzero(worst > least)
+        by_rank = np.square(scores[rows] - means[rows]) * self.precision
+        return Sighting(np.isnan(worst + means[:, 0]), rows, by_rank, errors[rows])
 
 
 def _bins(places: np.ndarray) -> np.ndarray:

@@ -161,13 +161,10 @@ class Slips:
         """
         tails, rate = self.settings.tails, self.settings.leeway * self.rates.max()
         least = max(tails * (rate ** (-2 / (tails + 1)) - 1), self.settings.odd**2)  # where t falls to `rate`
-        by_rank, by_value = self._glance(table)
-        worst = by_value[np.arange(len(table)), by_value.argmax(1)]
-        rows = np.flatnonzero(worst > least)
-        squares = np.minimum(by_rank[rows], _MOST_SQUARE)
-        errors = by_value[rows] / self._room(squares.sum(1, keepdims=True) - squares, len(self.columns) - 1)
-        doubted = np.isnan(worst + by_rank[:, 0])
-        alone = self._alone(by_value[rows] > self.settings.odd**2, errors >= 0, views, self.settings.dragged)
+        doubted, rows, by_rank, by_value = self._glance(table, least)
+        squares = np.minimum(by_rank, _MOST_SQUARE)
+        errors = by_value / self._room(squares.sum(1, keepdims=True) - squares, len(self.columns) - 1)
+        alone = self._alone(by_value > self.settings.odd**2, errors >= 0, views, self.settings.dragged)
         doubted[rows] |= (alone & (errors > least)).any(1)
         return doubted
 

@@ -6,13 +6,13 @@ from typing import Self
 import numpy as np
 import torch
 from scipy.optimize import minimize
-from scipy.special import expit
 from torch import Tensor
 
 from viewmend.data.stored import stored
 from viewmend.detect.mixups import settings
 from viewmend.detect.mixups.shares import fit_low_end
 
+_HIGHEST = 500  # a score whose exponential is still finite
 _SLOPE_SPREAD = 20  # a weak prior on the standardised slopes
 
 
@@ -81,14 +81,14 @@ def _logistic(own: np.ndarray, weights: np.ndarray, null: np.ndarray) -> tuple[n
     centre, spread = np.median(own, 0), own.std(0) + null.std(0) + 1e-9
     design = np.c_[(np.r_[own, null] - centre) / spread, np.ones(len(own) + len(null))]
     is_own, counts = np.arange(len(design)) < len(own), np.r_[weights, np.ones(len(null))]
-    offset = np.log(weights.sum() / len(null))
+    prior_odds = weights.sum() / len(null)
 
     def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        score = design @ parameters[:-1]
-        ratio = np.logaddexp(score, parameters[-1])
-        logit, sound = ratio + offset, np.exp(score - ratio)
-        residual = counts * (expit(logit) - is_own)
-        value = counts @ (np.logaddexp(0, logit) - is_own * logit)
+        height = np.exp(np.minimum(design @ parameters[:-1], _HIGHEST))
+        ratio = height + np.exp(parameters[-1])
+        odds, sound = ratio * prior_odds, height / ratio
+        residual = counts * (odds / (1 + odds) - is_own)
+        value = counts @ np.log((1 + odds) / np.where(is_own, odds, 1))
         gradient = np.r_[(residual * sound) @ design, residual @ (1 - sound)]
         # Where the two part fully, the slopes would grow without end.
         penalty = np.r_[parameters[:-2], 0, 0] / _SLOPE_SPREAD**2

@@ -10,6 +10,7 @@ from torch import Tensor
 from viewmend.data.stored import stored
 from viewmend.detect.mixups import settings
 from viewmend.prepare.algebra import spaced
+from viewmend.prepare.tensors import product
 
 _TINY = 1e-9
 _LLOYD_STEPS = 3
@@ -54,7 +55,7 @@ class KernelFeatures:
 
 
 def _squared_distances(rows: Tensor, centres: Tensor) -> Tensor:
-    distances = torch.addmm(centres.square().sum(1), rows, centres.T, alpha=-2)
+    distances = product(rows, -2 * centres.T).add_(centres.square().sum(1))
     return distances.add_(rows.square().sum(1, keepdim=True)).clamp_min_(0)
 
 
@@ -101,10 +102,10 @@ class Canonical:
         own_a, own_b = (a.square() @ weights).T, (b.square() @ weights).T
         if crossed:
             own_a = own_a[..., None]
-        product = (a * gain) @ b.T if crossed else (a * b) @ gain
+        inner = (a * gain) @ b.T if crossed else (a * b) @ gain
         constant = (1 - rho.square()).log().sum() / 2
         lengths = (own_a[1] + _TINY).rsqrt() * (own_b[1] + _TINY).rsqrt()
-        return [product - (own_a[0] + constant) - own_b[0], product * lengths]
+        return [inner - (own_a[0] + constant) - own_b[0], inner * lengths]
 
 
 def _axes(scatter: Tensor, p: int) -> tuple[Tensor, Tensor]:

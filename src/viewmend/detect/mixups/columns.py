@@ -79,8 +79,10 @@ def without_overlap(sides: list[StandardColumns], matrices: list[Matrix], weight
 
 
 def _drawn_in(values: Tensor, unit: Tensor) -> Tensor:
-    """NumPy's arcsinh is many times faster than PyTorch's."""
-    return tensor(np.arcsinh((values / unit).cpu().numpy()), unit.device)
+    return tensor(
+        algebra.arcsinh((values / unit).clamp_(-algebra.LARGEST_VALUE, algebra.LARGEST_VALUE).cpu().numpy()),
+        unit.device,
+    )
 
 
 def _read(rows: Matrix, positions: np.ndarray, device: torch.device) -> Tensor:

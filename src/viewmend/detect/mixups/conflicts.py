@@ -18,9 +18,10 @@ from viewmend.detect.mixups.canonical import KernelFeatures
 from viewmend.detect.mixups.columns import Names, StandardColumns, shared_columns
 from viewmend.detect.mixups.ties import Tie, choose_pairs
 from viewmend.prepare.algebra import row_counts
-from viewmend.prepare.tensors import tensor
+from viewmend.prepare.tensors import filled, tensor
+from viewmend.prepare.threads import in_threads
 
-_BLOCK_ROWS = 2048  # judged at once, few enough to stay in the cache
+_BLOCK_ROWS = 5000  # judged at once
 _SHARE_STEPS = 8
 SAME_KEY = 2e-5  # well over float32's rounding, well under the distance between two samples
 
@@ -76,17 +77,12 @@ class Conflicts:
         shared = _pairs_to_try(matrices, columns, features, look)
 
         def learn(sound: Tensor) -> Self | None:
-            fits = [
-                Tie.fit(
-                    [u, v],
-                    [expanded[u], expanded[v]],
-                    [matrices[u], matrices[v]],
-                    direct,
-                    look[:, u] * look[:, v],
-                    sound[:, u] * sound[:, v],
-                )
-                for (u, v), direct in shared.items()
-            ]
+            def tie(pair: tuple[int, int]) -> tuple[Tie, Tensor] | None:
+                sides, rows = ([each[view] for view in pair] for each in (expanded, matrices))
+                weights = look[:, pair].prod(1), sound[:, pair].prod(1)
+                return Tie.fit(list(pair), sides, rows, shared[pair], *weights)
+
+            fits = list(in_threads(tie, shared))
             if not any(fits):
                 return None
             ties, ratios = map(list, zip(*filter(None, fits), strict=True))
@@ -177,7 +173,7 @@ def _pairs_to_try(
 
 def _heard(features: Tensor, look: Tensor) -> Tensor:
     """(n, V) the rows that can be compared. Garbage cannot: two such rows may well agree."""
-    return features.any(2).T & (look >= settings.CONDEMNED)
+    return filled(features).T & (look >= settings.CONDEMNED)
 
 
 def _measured(matrices: list[Matrix], device: torch.device) -> Tensor:

@@ -32,7 +32,8 @@ class Effects:
         if self.offset is not None or self.lacking[~whole].any():
             matrix = to_dense(matrix)
         if not isinstance(matrix, np.ndarray):
-            gains = self.gain[np.repeat(batch, np.diff(matrix.indptr)), matrix.indices]
+            places = np.repeat(batch.astype(np.intp) * matrix.shape[1], np.diff(matrix.indptr))
+            gains = self.gain.take(np.add(places, matrix.indices, out=places))
             matrix = algebra.with_entries(matrix, (matrix.data * gains).astype(dtype, copy=False))
             if not whole.any():
                 return matrix

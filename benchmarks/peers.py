@@ -25,7 +25,7 @@ def spectral(matrices: list[Matrix], k: int) -> np.ndarray:
 def muon_wnn(matrices: list[Matrix], k: int) -> np.ndarray:
     """muon's weighted nearest neighbours on the same features, then spectral clustering of that graph.
 
-    Leiden cannot be told k. The first call includes Numba's compilation, as a user's does.
+    Leiden cannot be told k.
     """
     import anndata
     import muon

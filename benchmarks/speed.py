@@ -3,6 +3,7 @@
     python benchmarks/speed.py                          every feature at every size
     python benchmarks/speed.py --sizes 1000000 --features fit,predict --interfaces python
     python benchmarks/speed.py --cases sparse,csv       two wide sparse views; reading CSV files
+    python benchmarks/speed.py --cases wide,words       300 samples by 400,000 columns; columns of words
     python benchmarks/speed.py --files a.mat b.h5mu     a fit and each peer on labelled files
 
 `ratio` is a row's time over that of the first row of its case. Data are generated, and need 2 GB of
@@ -24,6 +25,7 @@ import pandas as pd
 import psutil
 from measuring import MIB, Cost, measure, measure_command
 from peers import installed_peers
+from sklearn.base import clone
 
 import viewmend
 from viewmend import Views
@@ -37,7 +39,9 @@ FEATURES = [
     "auto",
     "predict",
     "one-row",
+    "batch",
     "find_issues",
+    "find_cell_issues",
     "mend",
     "report",
     "save",
@@ -45,13 +49,14 @@ FEATURES = [
     "help",
 ]
 WIDTHS, GROUPS, RARE_SHARE, NOISE_RATE = (128, 64, 32), 10, 0.002, 0.3
+BATCHES, WIDE = 4, (300, (400_000, 64))
 Row = dict[str, Any]
 
 
-def dense_views(n: int) -> Views:
+def dense_views(n: int, widths: tuple[int, ...] = WIDTHS) -> Views:
     """Ten equal groups and a rare one that lies twice as far out, with 30% of the samples corrupted."""
     views = make_views(
-        n, GROUPS + 1, WIDTHS, shares=[(1 - RARE_SHARE) / GROUPS] * GROUPS + [RARE_SHARE], random_state=0
+        n, GROUPS + 1, widths, shares=[(1 - RARE_SHARE) / GROUPS] * GROUPS + [RARE_SHARE], random_state=0
     )
     rare = views.labels == GROUPS
     for matrix in views.matrices:
@@ -94,8 +99,8 @@ def save_views(views: Views, folder: Path) -> list[Path]:
     return [folder / f"{name}.npy" for name in views.names]
 
 
-def dense_case(n: int, folder: Path, args: argparse.Namespace) -> Iterator[Row]:
-    views = dense_views(n)
+def dense_case(n: int, widths: tuple[int, ...], folder: Path, args: argparse.Namespace) -> Iterator[Row]:
+    views = dense_views(n, widths)
     print(f"{n:,} samples take {sum(m.nbytes for m in views.matrices) / MIB:,.0f} MiB", file=sys.stderr)
     yield from peer_rows(views, args)
     files, first = save_views(views, folder / "all"), save_views(views[:1], folder / "one")
@@ -119,6 +124,8 @@ def python_rows(
         "predict": partial(model.predict, views.matrices),
         "one-row": partial(model.predict, views[:1].matrices),
         "find_issues": partial(model.find_issues, views.matrices),
+        "find_cell_issues": partial(model.find_cell_issues, views.matrices),
+        "batch": partial(clone(model).fit, views.matrices, batch=np.arange(len(views)) % BATCHES),
         "mend": partial(model.mend, views.matrices),
         "report": lambda: write_report(summarize(model, views, issues), folder / "report.html"),
         "save": partial(model.save, folder / "model"),
@@ -133,6 +140,7 @@ def command_rows(
     views: Views, files: list[Path], first: list[Path], folder: Path, args: argparse.Namespace
 ) -> Iterator[Row]:
     """Finding issues, saving and loading have no command: `cluster` and `predict` include them."""
+    pd.Series(np.arange(len(views)) % BATCHES, name="batch").to_csv(folder / "batch.csv", index=False)
     output = ["-o", folder / "out", "--force", "--quiet"]
     cluster = ["cluster", *files, "--method", args.method.lower(), *output]
     commands = {
@@ -143,6 +151,7 @@ def command_rows(
         "one-row": ["predict", folder / "model", *first, *output],
         "mend": ["predict", folder / "model", *files, "--mend", *output],
         "report": [*cluster, "-k", GROUPS + 1],
+        "batch": [*cluster, "-k", GROUPS + 1, "--no-report", "--batch", folder / "batch.csv"],
         "help": ["--help"],
     }
     for feature, command in commands.items():
@@ -152,6 +161,20 @@ def command_rows(
                 pd.read_csv(folder / "out" / "labels.csv")["cluster"] if feature in ("fit", "auto") else None
             )
             yield row(feature, "cli", cost, views.labels, labels)
+
+
+def words_case(n: int, folder: Path, args: argparse.Namespace) -> Iterator[Row]:
+    """A table of 24 numbers, then the same with half of its columns cut into five words each."""
+    views = make_views(n, GROUPS, (24,), random_state=0)
+    numbers = pd.DataFrame(views.matrices[0]).add_prefix("x")
+    words = {name: pd.qcut(numbers[name], 5, list("abcde")).astype(str) for name in numbers.columns[::2]}
+    for what, table in (("numbers", numbers), ("words", numbers.assign(**words))):
+        if "python" in args.interfaces:
+            yield row(what, "python", measure(partial(viewmend.ViewMend(GROUPS, random_state=0).fit, table)))
+        if "cli" in args.interfaces:
+            table.to_csv(path := folder / "table.csv", index_label="sample")
+            options = ["-k", GROUPS, "-o", folder / "out", "--force", "--quiet", "--no-report"]
+            yield row(what, "cli", measure_command("cluster", path, *options))
 
 
 def sparse_case(folder: Path, args: argparse.Namespace) -> Iterator[Row]:
@@ -192,7 +215,7 @@ def parse_arguments() -> argparse.Namespace:
 
         parser.add_argument(flag, type=parse, default=default, help=f"any of {','.join(choices)}")
 
-    some_of("--cases", ["dense", "sparse", "csv"], ["dense"])
+    some_of("--cases", ["dense", "wide", "words", "sparse", "csv"], ["dense"])
     some_of("--features", FEATURES, FEATURES)
     some_of("--interfaces", ["python", "cli"], ["python", "cli"])
     parser.add_argument("--sizes", default="500,10000,100000,1000000", help="samples of the dense cases")
@@ -214,17 +237,19 @@ def main() -> None:
     args = parse_arguments()
     shapes = {text: tuple(map(int, text.split("x"))) for text in args.csv_shapes.split(",")}
     known: dict[str, dict[str, Callable[..., Iterator[Row]]]] = {
-        "dense": {f"dense {n}": partial(dense_case, int(n)) for n in args.sizes.split(",")},
+        "dense": {f"dense {n}": partial(dense_case, int(n), WIDTHS) for n in args.sizes.split(",")},
+        "wide": {"wide": partial(dense_case, *WIDE)},
+        "words": {f"words {n}": partial(words_case, int(n)) for n in args.sizes.split(",")},
         "sparse": {f"sparse {args.sparse_size}": sparse_case},
         "csv": {f"csv {text}": partial(csv_case, shape) for text, shape in shapes.items()},
         "files": {path.name: partial(file_case, path) for path in args.files or []},
     }
     memory = psutil.virtual_memory().total / 2**30
     print(f"{platform.machine()}, {os.cpu_count()} logical cores, {memory:.0f} GiB")
-    # One small fit of each side first, so that no row pays for imports and one-off set-up.
+    # A fit of each side first, so that no row pays for imports, or for muon's compilation.
     warm = dense_views(300)
     fit_row("warm-up", warm, GROUPS, args)
-    next(peer_rows(warm, args))
+    list(peer_rows(warm, args))
 
     tables = []
     for kind in ["files"] if args.files else args.cases:

@@ -294,5 +294,5 @@ def _domain(matrix: Matrix) -> Domain:
     """A sparse view's columns hold too few values each, and share one domain."""
     if isinstance(matrix, np.ndarray):
         return Domain.fit(matrix)
-    pooled = Domain.fit(np.append(matrix.data[algebra.spaced(matrix.nnz, 2**16)], 0)[:, None])
+    pooled = Domain.fit(np.pad(matrix.data[algebra.spaced(matrix.nnz, 2**16)], (0, 1))[:, None])
     return Domain(*(np.repeat(field, matrix.shape[1]) for field in vars(pooled).values()))

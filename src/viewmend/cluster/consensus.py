@@ -10,16 +10,15 @@ from viewmend.cluster.drafts import Drafts, Judge
 from viewmend.prepare.algebra import spaced
 
 _STARTS, _ROUNDS, _REDRAWS = 5, 3, 6
-_LEADING = 3  # one draft alone can win by a fluke
-_SHARPNESS = 8  # a draft with 8% less merit than the leading ones has half their say
+_LEADING = 4  # one draft alone can win by a fluke
+_SHARPNESS = 12  # a draft with 6% less merit than the leading ones has half their say
 _KEPT = 0.85  # of the merit, when borders are redrawn
 
 
-def consensus(drafts: Drafts, k: int, broad: bool = True) -> np.ndarray:
+def consensus(drafts: Drafts, k: int, broad: bool = False) -> np.ndarray:
     """Start from a leading draft, and move each sample to the cluster that the drafts put it with.
 
-    The better half leads. Without `broad` only the best few do, as suits a number that was given: the data
-    may not bear it out, and then most drafts are poor.
+    The best few lead, since most drafts may be poor; or, if `broad`, the better half, which moves less.
     """
     leading = np.argsort(-drafts.merit, kind="stable")[: max(_LEADING, broad * len(drafts.merit) // 2)]
     say = (drafts.merit / (drafts.merit[leading[-1]] + 1e-12)).clip(1e-3, 1) ** _SHARPNESS

@@ -4,7 +4,8 @@ Each resample weighs the samples at random (the Bayesian bootstrap) and pools th
 cells. Clustering the cells costs next to nothing, so every number of clusters can be tried on every resample.
 """
 
-from typing import NamedTuple
+from copy import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -21,6 +22,7 @@ _CELLS = 200  # or two a cluster, if that is more
 _BUDGET = 256  # resamples of more cells than this are fewer in proportion
 _NARROWEST = 6  # neighbours
 _STEPS = 5
+_SPARE = 20  # the most further pieces that clusters are joined from
 
 
 class Drafts(NamedTuple):
@@ -82,6 +84,18 @@ class Resamples:
         best = labels.numpy()[merits.argmax(0), np.arange(len(self.cells))]
         return Drafts(np.take_along_axis(best, self.cells, 1), merits.max(0))
 
+    def joined(self, k: int) -> np.ndarray:
+        """(R, n) drafts that are cut finer and joined again, which keeps rare groups that stand apart."""
+        count = min(pieces(k), self.vectors.shape[2])
+        parts = self.cut(count).labels
+        return np.stack([_joined(flows(self.judge.joint, labels, count), k)[labels] for labels in parts])
+
+    def some(self) -> Self:
+        """Every third resample."""
+        few = copy(self)
+        vars(few).update({name: value[::3] for name, value in vars(self).items() if name != "judge"})
+        return few
+
     def _k_means(self, k: int) -> Tensor:
         """Started from Ward's tree."""
         start = torch.from_numpy(np.stack([_cut_tree(tree, k) for tree in self.trees]))
@@ -96,6 +110,27 @@ class Resamples:
         pivots = np.stack([linalg.qr(v.T, mode="r", pivoting=True)[1][:k] for v in vectors.numpy()])
         points = normalize(vectors, dim=2)
         return lloyd(points, points[np.arange(len(points))[:, None], pivots], _STEPS, self.sizes)[0]
+
+
+def pieces(k: int) -> int:
+    """How many pieces k clusters are joined from."""
+    return k + min(k + 4, _SPARE)
+
+
+def _joined(flows: np.ndarray, k: int) -> np.ndarray:
+    """Each piece's cluster, after joining the two that lower the normalised cut most, until k are left."""
+    cluster, done = np.arange(len(flows)), np.eye(len(flows), dtype=bool)
+    for _ in range(len(flows) - k):
+        sizes, inner = flows.sum(1) + 1e-12, flows.diagonal()
+        kept = inner / sizes
+        gains = (inner[:, None] + inner + 2 * flows) / (sizes[:, None] + sizes) - kept[:, None] - kept
+        a, b = np.unravel_index(np.where(done, -np.inf, gains).argmax(), gains.shape)
+        flows[a] += flows[b]
+        flows[:, a] += flows[:, b]
+        flows[b] = flows[:, b] = 0
+        done[b] = done[:, b] = True
+        cluster[cluster == b] = a
+    return np.unique(cluster, return_inverse=True)[1]
 
 
 def _cells(points: np.ndarray, near: np.ndarray, m: int, lots: np.ndarray) -> np.ndarray:

@@ -34,7 +34,7 @@ class Level(NamedTuple):
 
 def level(resamples: Resamples, k: int) -> Level:
     drafts = resamples.cut(k)
-    labels = consensus(drafts, k)
+    labels = consensus(drafts, k, broad=True)
     own, joint = (flows(graph, labels, k) for graph in resamples.judge)
     # The first two rise with k and the last falls. The root leaves stability the larger say.
     fit = (max(modularity(own), 0) * max(information(own), 0) * gaps(joint) ** 2 / _TOP_FIT) ** (1 / 5)

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from viewmend.cluster.consensus import ballots, consensus, polished, stability
-from viewmend.cluster.drafts import Judge, Resamples
+from viewmend.cluster.drafts import Judge, Resamples, pieces
 from viewmend.cluster.graph import Neighbours, flows
 from viewmend.cluster.plan import Plan, plan_groups
 from viewmend.cluster.space import WIDEST, Space, join_views
@@ -54,7 +54,7 @@ def settle_groups(
     that join two samples. It returns better encodings, which are drafted on too.
     """
     k, rows = plan.filled, space.rows
-    if k == 1:
+    if k == 1 or plan.resamples is None:
         labels = np.zeros(len(space.plain), np.intp)
         support = Support(np.eye(plan.k)[0], "one cloud" if plan.scores else "given", space.other_groupings)
         return Groups(labels, plan.k, plan.scores, space.weights, labels, 0.0, {}, support)
@@ -62,12 +62,14 @@ def settle_groups(
     # Now that the clusters' size is known, the views' graphs reach past clumps of near copies.
     own = space.evidence(int(np.clip(len(rows) / k / 1.5, 3, WIDEST)))
     graphs, pools = [plan.judge.joint], {j: [plan.levels[j].drafts.labels] for j in (k, *plan.others)}
+    pools[k].insert(0, plan.resamples.some().joined(k))
 
     def draft(points: Tensor, count: int, numbers: list[int]) -> None:
         if (count := round(count * plan.doubt)) >= _FEWEST:
-            near, most = Neighbours.of(points, k, seed), max(*numbers, min(2 * k, _ROOM))
+            near, most = Neighbours.of(points, k, seed), max(*numbers, pieces(k), min(2 * k, _ROOM))
             resamples = Resamples(points, near.wide, Judge(own, near.fine), count, most, seed + len(graphs))
             graphs.append(near.fine)
+            pools[k].append(resamples.some().joined(k))
             for j in numbers:
                 pools[j].append(resamples.cut(j).labels)
 
@@ -84,7 +86,7 @@ def settle_groups(
     # A space's own graph favours its own drafts, so all are judged on the mean of the graphs.
     judge = Judge(own, (sum(graphs[1:], graphs[0]) / len(graphs)).tocoo())
     drafts = judge.ranked(np.vstack(pools[k]), k)
-    labels = polished(consensus(drafts, k, broad=bool(plan.scores)), k, drawn, judge)
+    labels = polished(consensus(drafts, k), k, drawn, judge)
     held = stability(drafts, labels, k)
     firmness = plan.firmness(space.plain[rows], labels, held)
     support = Support(np.pad(held, (0, plan.k - k)), firmness, space.other_groupings)

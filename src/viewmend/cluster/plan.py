@@ -10,13 +10,13 @@ from functools import cached_property
 import numpy as np
 from torch import Tensor
 
-from viewmend.cluster.drafts import Judge, Resamples
+from viewmend.cluster.drafts import Judge, Resamples, pieces
 from viewmend.cluster.graph import NO_CUT, Neighbours, flows, reach
 from viewmend.cluster.levels import MOST, Level, climb, level, spread
 from viewmend.cluster.shape import is_one_cloud, parted
 from viewmend.cluster.space import Space
 
-_TO_CHOOSE, _TOLD = 18, 6  # resamples
+_TO_CHOOSE, _TOLD = 18, 12  # resamples
 _OWN = 20  # neighbours in the views' own graphs
 _SMALLEST = 5  # the least mean size of clusters whose number is chosen
 _CLOSE = 0.1  # a rival is close if it trails by less than this share of one cluster's part in the score
@@ -39,6 +39,7 @@ class Plan:
     scores: dict[int, float]
     levels: dict[int, Level]
     judge: Judge
+    resamples: Resamples | None
 
     @property
     def others(self) -> list[int]:
@@ -83,20 +84,20 @@ def plan_groups(space: Space, n_clusters: int | list[int] | None, seed: int, lev
     tried: dict[int, Level] = {}
     least = min(wanted, default=2)
     evidence = space.evidence(reach(n, least, _OWN))
-    judge = Judge(evidence, evidence)
+    judge, resamples = Judge(evidence, evidence), None
     if wanted or (most > 1 and not asked):
         near = Neighbours.of(points, least, seed)
         judge = Judge(evidence, near.fine)
         count = _TOLD if len(asked) == 1 else _TO_CHOOSE
-        resamples = Resamples(points, near.wide, judge, count, max([most, *wanted]), seed)
-        tried = climb(resamples, most)
-        tried |= {k: level(resamples, k) for k in wanted - set(tried)}
+        resamples = Resamples(points, near.wide, judge, count, max([most, *map(pieces, wanted)]), seed)
+        tried = climb(resamples.some() if asked else resamples, most)
+        tried |= {k: level(resamples, k) for k in wanted}
     if isinstance(n_clusters, int):
-        return Plan(n_clusters, min(n_clusters, distinct), {}, tried, judge)
+        return Plan(n_clusters, min(n_clusters, distinct), {}, tried, judge, resamples)
 
     scores = {k: tried[k].score if k in tried else 0.0 for k in asked or [1, *tried]}
     if 1 in scores:
         likeliest = spread(scores, max(scores, key=scores.__getitem__))
         scores[1] = float(is_one_cloud(space.linear, (tried[k].labels for k in likeliest if k in tried)))
     k = max(scores, key=scores.__getitem__)
-    return Plan(k, min(k, distinct), scores, tried, judge)
+    return Plan(k, min(k, distinct), scores, tried, judge, resamples)

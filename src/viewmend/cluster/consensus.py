@@ -10,7 +10,7 @@ from viewmend.cluster.drafts import Drafts, Judge
 from viewmend.prepare.algebra import spaced
 
 _STARTS, _ROUNDS, _REDRAWS = 5, 3, 6
-_LEADING = 4  # one draft alone can win by a fluke
+_LEADING = 5  # one draft alone can win by a fluke
 _SHARPNESS = 12  # a draft with 6% less merit than the leading ones has half their say
 _KEPT = 0.85  # of the merit, when borders are redrawn
 

@@ -10,6 +10,7 @@ from torch import Tensor
 from viewmend.prepare.neighbours import closest
 
 NO_CUT = 0.003  # a partition that cuts fewer of a fine graph's edges follows gaps
+_GAPS = 1.25  # at 1, halving a large group often outranks finding two rare ones
 _WIDE, _FINE = 24, 10
 _LINKS = 10  # of a row in a view's graph
 _JITTER = 1e-3  # beside rows of length 1
@@ -84,4 +85,4 @@ def gaps(flows: np.ndarray) -> np.ndarray:
 
 def merit(own: np.ndarray, joint: np.ndarray) -> np.ndarray:
     """Ranks partitions into as many clusters, by their flows in the views' own graphs and the joint one."""
-    return information(own).clip(min=0) * gaps(joint)
+    return information(own).clip(min=0) * gaps(joint) ** _GAPS

@@ -11,7 +11,6 @@ from viewmend.data.stored import stored
 from viewmend.detect import settings
 
 _STEPS = 30
-_SETTLED = 0.005  # the share of the rows that a last step moves between parts
 _FLOOR = np.diag([0.03, 0.05, 0.05]) ** 2  # added to each covariance, so that equal rows make no point mass
 
 
@@ -41,9 +40,7 @@ class Mixture:
             covariances += _FLOOR
             means[0], covariances[0] = held
             mixture = cls(means, covariances, sizes / sizes.sum())
-            before, member = member, softmax(mixture.log_densities(looks), axis=0)
-            if np.abs(member - before).sum() < _SETTLED * len(looks):
-                break
+            member = softmax(mixture.log_densities(looks), axis=0)
         kept = (sizes > settings.FEWEST_ROWS - 0.5) | np.isin(np.arange(len(sizes)), [0, sizes.argmax()])
         return cls(means[kept], covariances[kept], mixture.weights[kept])
 

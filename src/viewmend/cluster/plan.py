@@ -16,7 +16,7 @@ from viewmend.cluster.levels import MOST, Level, climb, level, spread
 from viewmend.cluster.shape import is_one_cloud, parted
 from viewmend.cluster.space import Space
 
-_TO_CHOOSE, _TOLD = 18, 12  # resamples
+_TO_CHOOSE, _TOLD = 36, 12  # resamples
 _OWN = 20  # neighbours in the views' own graphs
 _SMALLEST = 5  # the least mean size of clusters whose number is chosen
 _CLOSE = 0.1  # a rival is close if it trails by less than this share of one cluster's part in the score

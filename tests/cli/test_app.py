@@ -74,3 +74,11 @@ def test_a_missing_extra_names_its_install_command(run, files, fitted, monkeypat
     assert run("predict", fitted / "model.viewmend", *files, "--scheduler", "local").refused(
         "pip install", "[dask]"
     )
+
+
+def test_inspect_needs_no_pytorch(tmp_path):
+    (tmp_path / "a.csv").write_text("id,x,colour\na,1.5,red\nb,2.5,blue\nc,4,red\n")
+    command = [sys.executable, "-X", "importtime", "-m", "viewmend", "inspect", tmp_path / "a.csv"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "colour" in done.stdout
+    assert not {"torch", "sklearn"} & {line.split("|")[-1].strip() for line in done.stderr.splitlines()}

@@ -30,4 +30,4 @@ def test_stability_matches_a_plain_loop():
         np.mean([max(jaccard(c == TRUTH, draft == j) for j in range(3)) for draft in drafts()])
         for c in range(3)
     ]
-    assert_allclose(stability(Drafts(drafts(), np.ones(7)), TRUTH, 3), expected)
+    assert_allclose(stability(drafts(), TRUTH, 3), expected)

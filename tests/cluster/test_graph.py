@@ -4,7 +4,7 @@ import torch
 from numpy.testing import assert_allclose
 from sklearn.metrics import mutual_info_score
 
-from viewmend.cluster.graph import NO_CUT, flows, information, links, merit, modularity, neighbours, retention
+from viewmend.cluster.graph import NO_CUT, flows, gaps, information, links, merit, modularity, neighbours
 
 
 def test_graph_scores_match_plain_counts_of_edges():
@@ -17,11 +17,9 @@ def test_graph_scores_match_plain_counts_of_edges():
     assert_allclose(table, [[np.mean((left == a) & (right == b)) for b in range(3)] for a in range(3)], 1e-6)
     assert information(table) == pytest.approx(mutual_info_score(left, right))
     assert modularity(table) == pytest.approx(chance - cut)
-    sizes = [np.mean(left == c) for c in range(3)]
-    kept = [(np.mean(right[left == c] == c) - sizes[c]) / (1 - sizes[c]) for c in range(3)]
-    assert retention(table) == pytest.approx(np.mean(kept))
     odds = np.log((chance + NO_CUT) / (cut + NO_CUT))
-    assert merit(table, table) == pytest.approx(mutual_info_score(left, right) * odds, rel=1e-5)
+    assert gaps(table) == pytest.approx(odds, rel=1e-5)
+    assert merit(table, table) == pytest.approx(mutual_info_score(left, right) * odds**1.25, rel=1e-5)
 
 
 def test_equal_rows_share_out_their_links_and_none_links_itself():

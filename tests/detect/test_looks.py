@@ -10,7 +10,7 @@ from viewmend.detect.readings import fingerprints
 
 
 def fit(x):
-    return Looks.fit(x, fingerprints(x), None, torch.device("cpu"))
+    return Looks.fit(x, fingerprints(x), torch.device("cpu"))
 
 
 def looks_of(model, x):

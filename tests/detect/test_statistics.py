@@ -39,10 +39,10 @@ def test_noise_widens_most_columns_and_rare_values_do_not():
     noisy, rare = correlated(400, 30, rng), np.zeros((400, 30))
     noisy[OWN] = rng.normal(0, 5, (100, 30))
     rare[OWN] = rng.random((100, 30)) < 0.1
-    found = texture(noisy, None, OWN, REST)
+    found = texture(noisy, OWN, REST)
     assert found.broadly
     assert found.dependence.under(0.25)
-    assert texture(rare, None, OWN, REST)[:2] == (True, False)
+    assert texture(rare, OWN, REST)[:2] == (True, False)
 
 
 def others(features):

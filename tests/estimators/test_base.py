@@ -122,7 +122,7 @@ LARGE = {
 
 @pytest.mark.parametrize("name", LARGE)
 def test_rows_are_streamed_without_a_copy_of_the_input(name, monkeypatch):
-    x = np.hstack(blobs(3, (50, 50)))[np.arange(CHUNK_ROWS + 1) % 3]
+    x = np.hstack(blobs(3, (50, 50)))[np.arange(40_000) % 3]
     cut = {"even": range(0, 100, 2), "odd": range(1, 100, 2)} if name.startswith("cut") else None
     model, X = Toy(view_columns=cut).fit(LARGE[name](np.hstack(blobs(30, (50, 50))))), LARGE[name](x)
     assess, forms = ToyModel.assess, set()

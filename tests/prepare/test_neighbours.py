@@ -1,9 +1,11 @@
 import numpy as np
 import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from torch.nn.functional import normalize
 
-from viewmend.prepare.neighbours import NEIGHBOURS, closest, fill_from_neighbours, neighbour_mean
+from viewmend.prepare.neighbours import NEIGHBOURS, closest, fill_from_neighbours, nearest, neighbour_mean
 
 
 def test_closest_sorts_by_distance_and_can_skip_a_key():
@@ -43,3 +45,12 @@ def test_many_views_are_filled_from_the_samples_own_group():
     reliability = (torch.rand(120, 30, generator=generator) > 0.2).float()
     filled = fill_from_neighbours(features, reliability, torch.ones(30))
     assert torch.cosine_similarity(filled, means, dim=2)[reliability.T == 0].min() > 0.9
+
+
+@given(st.integers(1, 300), st.integers(1, 40), st.integers(0, 99))
+@settings(derandomize=True, max_examples=40, deadline=None)
+def test_the_nearest_keys_are_those_of_a_full_sort(m, count, seed):
+    rng = np.random.default_rng(seed)
+    queries, keys = rng.normal(size=(7, 3)), rng.normal(size=(m, 3))
+    found = nearest(torch.from_numpy(queries), torch.from_numpy(keys), count)
+    assert_array_equal(found, np.argsort(-queries @ keys.T)[:, :count])

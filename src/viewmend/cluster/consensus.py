@@ -23,7 +23,7 @@ def consensus(drafts: Drafts, k: int, broad: bool = False) -> np.ndarray:
     leading = np.argsort(-drafts.merit, kind="stable")[: max(_LEADING, broad * len(drafts.merit) // 2)]
     say = (drafts.merit / (drafts.merit[leading[-1]] + 1e-12)).clip(1e-3, 1) ** _SHARPNESS
     starts = drafts.labels[leading[spaced(len(leading), _STARTS)]]
-    labels = max(starts, key=lambda labels: say @ _overlaps(drafts, labels, k).mean(1))
+    labels = max(starts, key=lambda labels: say @ _overlaps(drafts.labels, labels, k).mean(1))
     votes, say = ballots(drafts.labels, k), say.repeat(k)[:, None]
     for _ in range(_ROUNDS):
         shares = _tables(drafts.labels, labels, k).reshape(-1, k) / np.bincount(labels, minlength=k).clip(1)
@@ -52,13 +52,13 @@ def polished(labels: np.ndarray, k: int, points: Tensor, judge: Judge) -> np.nda
     return np.argsort(np.argsort(-np.bincount(labels, minlength=k), kind="stable"))[labels]
 
 
-def stability(drafts: Drafts, labels: np.ndarray, k: int) -> np.ndarray:
-    """(k,) each cluster's Jaccard overlap with its best match in a draft, as a mean over the drafts."""
+def stability(drafts: np.ndarray, labels: np.ndarray, k: int) -> np.ndarray:
+    """(k,) each cluster's Jaccard overlap with its best match in a draft, as a mean over (R, n) drafts."""
     return _overlaps(drafts, labels, k).mean(0)
 
 
-def _overlaps(drafts: Drafts, labels: np.ndarray, k: int) -> np.ndarray:
-    both = _tables(drafts.labels, labels, k)
+def _overlaps(drafts: np.ndarray, labels: np.ndarray, k: int) -> np.ndarray:
+    both = _tables(drafts, labels, k)
     either = both.sum(1, keepdims=True) + both.sum(2, keepdims=True) - both
     return (both / either.clip(1)).max(1)
 

@@ -16,7 +16,7 @@ from torch.nn.functional import normalize, one_hot
 
 from viewmend.cluster.graph import flows, links, merit
 from viewmend.cluster.k_means import lloyd
-from viewmend.prepare.threads import in_threads
+from viewmend.data.threads import in_threads
 
 _CELLS = 200  # or two a cluster, if that is more
 _BUDGET = 256  # resamples of more cells than this are fewer in proportion

@@ -38,7 +38,7 @@ def level(resamples: Resamples, k: int) -> Level:
     own, joint = (flows(graph, labels, k) for graph in resamples.judge)
     # The first two rise with k and the last falls. The root leaves stability the larger say.
     fit = (max(modularity(own), 0) * max(information(own), 0) * gaps(joint) ** 2 / _TOP_FIT) ** (1 / 5)
-    return Level(labels, stability(drafts, labels, k), drafts, float(fit))
+    return Level(labels, stability(drafts.labels, labels, k), drafts, float(fit))
 
 
 def climb(resamples: Resamples, most: int) -> dict[int, Level]:

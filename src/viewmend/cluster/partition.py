@@ -62,14 +62,14 @@ def settle_groups(
     # Now that the clusters' size is known, the views' graphs reach past clumps of near copies.
     own = space.evidence(int(np.clip(len(rows) / k / 1.5, 3, WIDEST)))
     graphs, pools = [plan.judge.joint], {j: [plan.levels[j].drafts.labels] for j in (k, *plan.others)}
-    pools[k].insert(0, plan.resamples.some().joined(k))
+    joined = [plan.resamples.some().joined(k)]
 
     def draft(points: Tensor, count: int, numbers: list[int]) -> None:
         if (count := round(count * plan.doubt)) >= _FEWEST:
             near, most = Neighbours.of(points, k, seed), max(*numbers, pieces(k), min(2 * k, _ROOM))
             resamples = Resamples(points, near.wide, Judge(own, near.fine), count, most, seed + len(graphs))
             graphs.append(near.fine)
-            pools[k].append(resamples.some().joined(k))
+            joined.append(resamples.some().joined(k))
             for j in numbers:
                 pools[j].append(resamples.cut(j).labels)
 
@@ -85,9 +85,8 @@ def settle_groups(
 
     # A space's own graph favours its own drafts, so all are judged on the mean of the graphs.
     judge = Judge(own, (sum(graphs[1:], graphs[0]) / len(graphs)).tocoo())
-    drafts = judge.ranked(np.vstack(pools[k]), k)
-    labels = polished(consensus(drafts, k), k, drawn, judge)
-    held = stability(drafts, labels, k)
+    labels = polished(consensus(judge.ranked(np.vstack(pools[k] + joined), k), k), k, drawn, judge)
+    held = stability(np.vstack(pools[k]), labels, k)
     firmness = plan.firmness(space.plain[rows], labels, held)
     support = Support(np.pad(held, (0, plan.k - k)), firmness, space.other_groupings)
     cut = max(0.0, 1 - float(flows(judge.joint, labels, k).trace()))

@@ -18,6 +18,7 @@ type Rows = slice | np.ndarray
 CHUNK_BYTES = 32 * 2**20
 CHUNK_ROWS = 5_000
 _PROBE_ROWS = 64
+_LEAST_BYTES = 256  # that a row counts for: however narrow, it turns into features
 
 
 class LazyMatrix(Protocol):
@@ -52,6 +53,12 @@ def to_dense(matrix: Matrix) -> np.ndarray:
     return dense
 
 
+def exceeds(values: np.ndarray, limit: float) -> bool:
+    """Whether any value's magnitude does."""
+    low, high = (float(end.reduce(values, axis=None, initial=0)) for end in (np.fmin, np.fmax))
+    return max(-low, high) > limit
+
+
 def take_rows(matrix: Matrix | LazyMatrix, rows: Rows) -> Matrix:
     """Read rows into memory. Positions are not negative, and may repeat or come in any order."""
     if isinstance(rows, slice) or in_memory(matrix):
@@ -74,7 +81,7 @@ def row_slices(
 
 def rows_within(matrices: Sequence[Matrix | LazyMatrix], max_bytes: int) -> int:
     """How many rows of all the matrices together hold about `max_bytes`; one at least."""
-    return max(int(max_bytes // max(sum(map(_row_bytes, matrices)), 1)), 1)
+    return max(int(max_bytes // sum(max(_row_bytes(matrix), _LEAST_BYTES) for matrix in matrices)), 1)
 
 
 def _row_bytes(matrix: Matrix | LazyMatrix) -> float:

@@ -9,10 +9,9 @@ from scipy import sparse
 
 from viewmend.data.assessment import Assessment, Model
 from viewmend.data.blocks import is_dask, map_blocks
-from viewmend.data.matrix import Matrix, absent, in_memory, row_slices
+from viewmend.data.matrix import Matrix, absent, exceeds, in_memory, row_slices
 from viewmend.data.views import Views
 from viewmend.errors import InputError
-from viewmend.prepare.algebra import exceeds
 
 _LARGEST = float(np.finfo(np.float32).max)
 
@@ -86,7 +85,7 @@ def collect(model: Model, views: Views, fields: Sequence[str]) -> dict[str, Any]
 
 
 def _collect_here(model: Model, fields: Sequence[str], views: Views, first: int) -> dict[str, np.ndarray]:
-    from viewmend.prepare.threads import in_threads  # reading and checking rows needs no PyTorch
+    from viewmend.data.threads import in_threads  # reading and checking rows needs no PyTorch
 
     def work(chunk: tuple[int, list[Matrix]]) -> tuple[int, dict[str, np.ndarray]]:
         return chunk[0] - first, _pick(assess_chunk(model, chunk[1]), fields)

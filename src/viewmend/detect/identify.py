@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from viewmend.data.matrix import Matrix, missing_rows
+from viewmend.data.threads import in_threads
 from viewmend.detect import settings
 from viewmend.detect.screen import Screen, Verdict, ViewScreen
 from viewmend.detect.statistics import OtherViews, texture
@@ -17,7 +18,6 @@ from viewmend.detect.suspects import Suspects
 from viewmend.prepare import algebra
 from viewmend.prepare.front_end import FrontEnd
 from viewmend.prepare.tensors import tensor
-from viewmend.prepare.threads import in_threads
 
 _SETTLED = 0.005  # the share of a view's trusted rows that may change sides without a new round
 
@@ -92,5 +92,5 @@ def _differ(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
 def _informative(matrix: Matrix, view: int, rows: np.ndarray, others: OtherViews) -> bool:
     """Whether the rows agree with the other views, or their columns go together."""
     return others.agreement(view, rows, rows).exists or (
-        len(rows) > 2 and texture(matrix, None, rows, rows).dependence.exists
+        len(rows) > 2 and texture(matrix, rows, rows).dependence.exists
     )

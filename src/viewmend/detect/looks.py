@@ -13,7 +13,7 @@ from viewmend.data.stored import stored
 from viewmend.detect import settings
 from viewmend.prepare import algebra
 from viewmend.prepare.basis import Basis
-from viewmend.prepare.tensors import product, tensor, times
+from viewmend.prepare.tensors import tensor, times
 
 _FILL_STEPS = 8
 _FLOOR = 1e-3
@@ -51,11 +51,9 @@ class Looks:
     unit: float
 
     @classmethod
-    def fit(
-        cls, rows: Matrix, prints: np.ndarray, columns: np.ndarray | None, device: torch.device
-    ) -> tuple[Self, np.ndarray]:
+    def fit(cls, rows: Matrix, prints: np.ndarray, device: torch.device) -> tuple[Self, np.ndarray]:
         """The model of these trusted rows, and the null: the (m, 3) looks of rows of their shuffled cells."""
-        rows = algebra.compact(algebra.as_float(rows if columns is None else rows[:, columns]))
+        rows = algebra.compact(algebra.as_float(rows))
         generator, halves = torch.Generator(device).manual_seed(0), _halves(prints)
         mean, deviation = algebra.column_moments(rows)
         low, high = mean - settings.CLIP * deviation, mean + settings.CLIP * deviation
@@ -73,7 +71,7 @@ class Looks:
         drawn = np.arange(settings.NULL_ROWS) % len(halves)
         shuffled = algebra.shuffled(cells[drawn], np.random.default_rng(0))
         null = looks._measure(shuffled, halves[drawn])
-        looks.columns, looks.unit = columns, max(2 * float(null[:, 1].std()), 1e-3)
+        looks.unit = max(2 * float(null[:, 1].std()), 1e-3)
         null[:, 1:] = np.arcsinh(null[:, 1:] / looks.unit)
         return looks, null
 
@@ -144,7 +142,7 @@ def _dense_sums(rows: np.ndarray, loadings: Tensor, weights: Tensor) -> Sums:
     """A gap is filled with what the factors expect, so that it adds no misfit."""
     cells = tensor(rows, loadings.device)
     if not np.isnan(rows).any():
-        return product(cells, loadings), product(cells.square(), weights), 0, rows.shape[1]
+        return cells @ loadings, cells.square() @ weights, 0, rows.shape[1]
     gaps, known = cells.isnan(), cells.nan_to_num()
     filled = known
     for _ in range(_FILL_STEPS):

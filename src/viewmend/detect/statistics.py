@@ -45,11 +45,10 @@ class Texture(NamedTuple):
     dependence: Comparison
 
 
-def texture(matrix: Matrix, columns: np.ndarray | None, own: np.ndarray, rest: np.ndarray) -> Texture:
-    """Compare the rows at `own` with those at `rest`, in some `columns` or in all."""
+def texture(matrix: Matrix, own: np.ndarray, rest: np.ndarray) -> Texture:
+    """Compare the rows at `own` with those at `rest`."""
     own, rest = (rows[algebra.spaced(len(rows), settings.TEST_ROWS)] for rows in (own, rest))
     rows = algebra.as_float(matrix[np.r_[own, rest]])
-    rows = rows if columns is None else rows[:, columns]
     used = algebra.most_used(algebra.column_counts(rows), settings.TEST_COLUMNS)
     rows = to_dense(rows if used is None else rows[:, used])
     # Large amounts vary more than small ones, so skewed columns are compared by their logarithms.

@@ -1,6 +1,7 @@
 """Propose groups among one view's rows, and put each to the test."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -23,6 +24,7 @@ class Suspects:
 
     Attributes:
         judged: Whether there are rows and numeric columns enough; nothing else is set up otherwise.
+        matrix: The rows, in the columns that are used.
         free: Which rows repeat no reading.
     """
 
@@ -31,13 +33,14 @@ class Suspects:
         prints = fingerprints(matrix)[rows]
         order = np.argsort(prints, kind="stable")
         self.n, self.rows, self.prints = len(present), rows[order], prints[order]
-        self.matrix = matrix[self.rows]
-        uses = algebra.column_counts(self.matrix)
+        uses = algebra.column_counts(matrix)
         uses[[column for column, kind in declared.items() if kind == "category"]] = 0
         count = min(settings.MODEL_COLUMNS, int(np.count_nonzero(uses)))
         self.columns, self.judged = algebra.most_used(uses, count), count >= settings.FEWEST_COLUMNS
         if self.judged:
-            self.readings, self.alone = repeated(self.matrix, self.prints)
+            self.matrix = (matrix if self.columns is None else matrix[:, self.columns])[self.rows]
+            whole = matrix if present.all() else matrix[rows]
+            (self.readings, self.alone), self.never_empty = repeated(whole, prints), never_empty(whole)
             self.free = ~np.isin(self.prints, self.readings)
             self.judged = self.free.sum() >= 2 * settings.FEWEST_ROWS
 
@@ -46,7 +49,7 @@ class Suspects:
         trusted = trusted[self.rows] & self.free
         trusted = trusted if trusted.sum() >= settings.FEWEST_ROWS else self.free
         taught = np.flatnonzero(trusted)[algebra.spaced(trusted.sum(), settings.MODEL_ROWS)]
-        self.model, null = Looks.fit(self.matrix[taught], self.prints[taught], self.columns, device)
+        self.model, null = Looks.fit(self.matrix[taught], self.prints[taught], device)
         self.looks = self.model(self.matrix, self.prints)
         drawn = np.flatnonzero(self.free)[algebra.spaced(self.free.sum(), 2 * settings.MODEL_ROWS)]
         self.mixture = Mixture.fit(self.looks[drawn], null, ~trusted[drawn])
@@ -74,7 +77,7 @@ class Suspects:
         few = min(len(own), len(rest)) < settings.FEWEST_ROWS or len(rest) < settings.REFERENCE * len(own)
         if few or self.looks[own, 0].mean() < self._least_spread:
             return None
-        wider, broadly, dependence = texture(self.matrix, self.columns, own, rest)
+        wider, broadly, dependence = texture(self.matrix, own, rest)
         # Any rows that are picked for their spread are wider than the rest, so their place must show it too.
         mode, beyond = self.modes == self.modes[parts][0], self.mixture.beyond_null()
         apart = mode[self.part[rest]].mean() <= settings.LESS
@@ -112,7 +115,7 @@ class Suspects:
         shares = np.ones(len(self.modes))
         for parts, group in self.by_look:
             shares[parts] = np.minimum(shares[parts], share(group))
-        stuck = {EMPTY: settings.LEAST_SOUND} if never_empty(self.matrix) else {}
+        stuck = {EMPTY: settings.LEAST_SOUND} if self.never_empty else {}
         stuck |= dict(zip(self.readings.tolist(), map(share, self.by_reading), strict=True))
         # A stray is no quiet row and is less coherent than most, or it has most of its cells clipped.
         corners = [
@@ -121,4 +124,4 @@ class Suspects:
         ]
         strays = np.array(corners), float(np.log(settings.STRAY)), settings.STRAY_SOUND
         readings = np.array(list(stuck), np.int64), np.array(list(stuck.values()), float)
-        return ViewScreen(self.model, self.mixture, shares, *strays, *readings)
+        return ViewScreen(replace(self.model, columns=self.columns), self.mixture, shares, *strays, *readings)

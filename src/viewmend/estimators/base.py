@@ -19,6 +19,7 @@ from viewmend.data.blocks import is_dask
 from viewmend.data.layout import Arranged, Layout, arrange, arrange_first
 from viewmend.data.matrix import Matrix
 from viewmend.data.streaming import collect, sound_rows
+from viewmend.data.threads import one_blas_thread
 from viewmend.data.views import Views
 from viewmend.detect.cells.checker import CellChecker
 from viewmend.detect.cells.screened import Screened
@@ -37,7 +38,6 @@ from viewmend.mend.mender import Mender, Mends
 from viewmend.mend.options import FIXES, check_options
 from viewmend.mend.repair import Repair
 from viewmend.prepare.front_end import FrontEnd
-from viewmend.prepare.threads import one_blas_thread
 from viewmend.prepare.torch_state import default_settings, on_cpu
 from viewmend.training.device import resolve_device
 

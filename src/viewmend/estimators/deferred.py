@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from viewmend.prepare.threads import one_blas_thread
+from viewmend.data.threads import one_blas_thread
 from viewmend.prepare.torch_state import default_settings
 
 

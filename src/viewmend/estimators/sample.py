@@ -13,6 +13,8 @@ from viewmend.errors import InputError
 from viewmend.mend.overlap import warn_if_unlinked
 from viewmend.prepare.sampling import bounded_sample
 
+_MANY, _FEWEST = 64, 1000  # with more views the sample shrinks in proportion, which bounds the memory
+
 
 class Sample(NamedTuple):
     """Some samples' positions, their views in memory with bad cells blanked, and what found those cells."""
@@ -39,6 +41,7 @@ def check_present(name: str, present: np.ndarray) -> None:
 
 def draw_sample(views: Views, size: int, types: list[dict[int, str]], seed: int) -> Sample:
     """At most `size` samples, each of which has a view."""
+    size = min(size, max(size * _MANY // len(views.names), _FEWEST))
     rows = np.arange(len(views)) if len(views) <= size else np.asarray(bounded_sample(views, size, seed))
     sample = read_rows(views, rows)
     cells = CellChecker.fit(sample.matrices, types, views.encoded, seed)

@@ -28,6 +28,7 @@ from viewmend.prepare.neighbours import (
 from viewmend.prepare.tensors import principal_axes, tensor
 
 INPUTS = 256  # directions of the joined features that predict a view; more cost much and add little
+_TIE = 2e-3  # beside squared distances of up to 4
 _ROWS, _ROWS_OF_ALL_VIEWS = 3000, 24_000
 
 
@@ -144,7 +145,9 @@ class Rebuilder:
         """The joined features, with the nearest anchors' mean in place of each row that is not sound."""
         known, anchors = features * sound.T[..., None], join(self.anchors)
         closeness = torch.cat([join(known), -0.5 * sound], 1)
-        keys = torch.cat([anchors, self.anchors.square().sum(2).T], 1)
+        # Anchors that share a row tie. The earlier one wins, on every machine.
+        order = _TIE * torch.arange(len(anchors), device=anchors.device)[:, None] / len(anchors)
+        keys = torch.cat([anchors, self.anchors.square().sum(2).T + order], 1)
         guess = neighbour_mean(anchors, nearest(closeness, keys, self.neighbours, skip))
         joined = join(known + split(guess, len(features)) * (1 - sound.T[..., None]))
         return joined if self.basis is None else joined @ self.basis.directions

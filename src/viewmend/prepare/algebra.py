@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy import sparse
 
-from viewmend.data.matrix import Matrix, float_dtype, to_dense
+from viewmend.data.matrix import Matrix, exceeds, float_dtype, to_dense
 
 TINY = 1e-30
 LARGEST_VALUE = 1e12  # scaled values are clipped here, so that their squares fit in float32
@@ -50,12 +50,6 @@ def as_bounded_float32(matrix: Matrix) -> Matrix:
     if exceeds(values, LARGEST_VALUE):
         values = values.clip(-LARGEST_VALUE, LARGEST_VALUE)
     return with_entries(matrix, values.astype(np.float32, copy=False))
-
-
-def exceeds(values: np.ndarray, limit: float) -> bool:
-    """Whether any value's magnitude does."""
-    low, high = (float(end.reduce(values, axis=None, initial=0)) for end in (np.fmin, np.fmax))
-    return max(-low, high) > limit
 
 
 def without_nan(matrix: Matrix) -> Matrix:

@@ -69,7 +69,7 @@ class Basis:
         if gaps.any():
             rows = np.flatnonzero(gaps.any(1))
             centred[rows] = self._fill(centred[rows])
-        return product(centred, self.directions), torch.linalg.vector_norm(centred, dim=1).square()
+        return centred @ self.directions, torch.linalg.vector_norm(centred, dim=1).square()
 
     def _fill(self, centred: Tensor) -> Tensor:
         gaps, filled = centred.isnan(), centred.nan_to_num()

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from viewmend.data.matrix import Matrix
+from viewmend.data.matrix import Matrix, rows_within
 from viewmend.prepare import algebra
 from viewmend.prepare.algebra import entries, is_filled, row_sums, without_nan
 from viewmend.prepare.columns import MOST_STEPS, column_types
@@ -18,14 +18,15 @@ _WIDE = 32  # with fewer columns, a view is a table of separate variables unless
 _PANEL = 8  # fewer counts than this give no estimate of a sample's depth
 _UNITS_APART = 10  # columns whose ranges differ by more than this factor are in different units
 _USUAL = 0.95  # a rule must hold for this share of the values, so that a few odd ones decide nothing
-_ROWS = 2000
+_ROWS, _FEWEST_ROWS, _BYTES = 2000, 40, 2**26  # that are looked at
 
 
 def recognise(rows: Matrix, declared: Mapping[int, str]) -> str:
     """The kind of a view, from its trusted rows and the types `declared` for some of its columns."""
     if declared:
         return "mixed"
-    given = algebra.as_float(rows[algebra.spaced(rows.shape[0], _ROWS)])
+    count = int(np.clip(rows_within([rows], _BYTES), _FEWEST_ROWS, _ROWS))
+    given = algebra.as_float(rows[algebra.spaced(rows.shape[0], count)])
     rows, width = without_nan(given), rows.shape[1]
     filled, uses = algebra.row_counts(rows, is_filled), algebra.column_counts(rows)
     if not filled.any():

@@ -5,9 +5,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag, pad
 
+from viewmend.data.threads import in_threads
 from viewmend.prepare.basis import Basis
 from viewmend.prepare.tensors import product
-from viewmend.prepare.threads import in_threads
 
 NEIGHBOURS = 10
 ANCHORS = 1024

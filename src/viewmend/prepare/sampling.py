@@ -6,11 +6,11 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from viewmend.data.matrix import Matrix, missing_rows, rows_within
+from viewmend.data.threads import in_threads
 from viewmend.data.views import Views
 from viewmend.prepare import algebra
 from viewmend.prepare.front_end import FrontEnd
 from viewmend.prepare.tensors import product, tensor
-from viewmend.prepare.threads import in_threads
 
 BOOST = 6  # how much likelier a rare sample is to be kept; also the candidates read for each one kept
 _POOL_BYTES = 2**28  # of longer rows fewer are read, down to two for each one kept

@@ -10,7 +10,10 @@ from viewmend.data.matrix import Matrix
 
 
 def product(left: Tensor, right: Tensor) -> Tensor:
-    """`left @ right`, without gradients. On AMD processors NumPy's BLAS is up to twice as fast."""
+    """`left @ right`, without gradients. On AMD processors NumPy's BLAS is up to twice as fast.
+
+    Its last bit depends on a row's place in the batch, so no sample's own results are worked out with it.
+    """
     if not left.is_cpu:
         return left @ right
     with np.errstate(all="ignore"):
@@ -20,7 +23,7 @@ def product(left: Tensor, right: Tensor) -> Tensor:
 def times(matrix: Matrix | sparse.csc_array, weights: Tensor) -> Tensor:
     """`matrix @ weights` on the weights' device. PyTorch's embedding bags outrun SciPy's sparse product."""
     if isinstance(matrix, np.ndarray):
-        return product(tensor(matrix, weights.device), weights)
+        return tensor(matrix, weights.device) @ weights
     if matrix.format != "csr" or not weights.is_cpu or weights.ndim < 2 or not weights.numel():
         return tensor(matrix @ weights.cpu().numpy(), weights.device)
     columns, starts = (torch.from_numpy(np.require(a, None, "W")) for a in (matrix.indices, matrix.indptr))

@@ -93,7 +93,7 @@ class Assigner:
         """
         centre = proba @ (self.weights[:, None, None] * self.centres).sum(0)
         voice = voice * (self.weights.norm() / voice.square().sum(0).clamp_min(1e-20).sqrt())
-        return centre + product((shared - proba @ self.centres) * voice[..., None], self.evening).sum(0)
+        return centre + ((shared - proba @ self.centres) * voice[..., None] @ self.evening).sum(0)
 
 
 def _evening(rest: Tensor, trust: Tensor, weights: Tensor) -> Tensor:

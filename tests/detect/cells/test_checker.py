@@ -98,3 +98,16 @@ def test_a_wide_view_is_checked_for_fill_values_alone(form):
 @pytest.mark.parametrize("shape", [(2, 1), (50, 3), (5, 200)])
 def test_tables_without_any_spread(value, shape):
     assert bad_cells(np.full(shape, value)) == {}
+
+
+def test_a_glance_clears_most_rows_and_none_with_a_bad_cell_or_a_gap():
+    table, rng = patients(2000).select_dtypes("number").to_numpy(copy=True), np.random.default_rng(0)
+    table[np.arange(40), rng.integers(4, size=40)] *= rng.choice([-1, 0.01, 10, 1000], 40)
+    table[40:50, COST] = np.nan
+    slips, views = CellChecker.fit([table], [{}], [], 0).slips, np.zeros(table.shape[1], int)
+    doubted, weighed = slips.doubted(table, views), slips.judge(table, views)
+    bad = weighed.rows[weighed.clean_proba < 0.5]
+    assert len(bad) > 30
+    assert doubted[bad].all()
+    assert doubted[40:50].all()
+    assert doubted[50:].mean() < 0.1

@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from viewmend.data.matrix import Matrix, to_dense
+from viewmend.data.matrix import Matrix, exceeds, to_dense
 from viewmend.data.stored import stored
 from viewmend.detect.cells import fills
-from viewmend.prepare.algebra import entries, exceeds, spaced
+from viewmend.prepare.algebra import entries, spaced
 
 ABSURD = 1e9  # times the largest ordinary magnitude in a view: no unit explains that
 _POOLED = 20_000

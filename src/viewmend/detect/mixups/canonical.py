@@ -10,7 +10,6 @@ from torch import Tensor
 from viewmend.data.stored import stored
 from viewmend.detect.mixups import settings
 from viewmend.prepare.algebra import spaced
-from viewmend.prepare.tensors import product
 
 _TINY = 1e-9
 _LLOYD_STEPS = 3
@@ -55,7 +54,7 @@ class KernelFeatures:
 
 
 def _squared_distances(rows: Tensor, centres: Tensor) -> Tensor:
-    distances = product(rows, -2 * centres.T).add_(centres.square().sum(1))
+    distances = torch.addmm(centres.square().sum(1), rows, centres.T, alpha=-2)
     return distances.add_(rows.square().sum(1, keepdim=True)).clamp_min_(0)
 
 

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from viewmend.data.matrix import Matrix
 from viewmend.data.stored import stored
+from viewmend.data.threads import in_threads
 from viewmend.detect.mixups import settings
 from viewmend.detect.mixups.beliefs import Beliefs, propagate, verdict
 from viewmend.detect.mixups.canonical import KernelFeatures
@@ -19,7 +20,6 @@ from viewmend.detect.mixups.columns import Names, StandardColumns, shared_column
 from viewmend.detect.mixups.ties import Tie, choose_pairs
 from viewmend.prepare.algebra import row_counts
 from viewmend.prepare.tensors import filled, tensor
-from viewmend.prepare.threads import in_threads
 
 _BLOCK_ROWS = 5000  # judged at once
 _SHARE_STEPS = 8

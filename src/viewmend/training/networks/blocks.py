@@ -7,7 +7,6 @@ import torch
 from torch import Tensor, nn
 
 from viewmend.data.stored import stored
-from viewmend.prepare.tensors import product
 
 
 @stored("view_mlp", 1)
@@ -35,9 +34,7 @@ class ViewMLP(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         for depth, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
             x = x.relu_() if depth else x
-            if not (torch.is_grad_enabled() or torch.is_autocast_enabled(x.device.type)) and len(weight) > 1:
-                x = product(x, weight).add_(bias)
-            elif len(weight) == 1:
+            if len(weight) == 1:
                 x = nn.functional.linear(x, weight.squeeze(0).T, bias.view(-1))
             else:
                 x = torch.baddbmm(bias, x, weight)

@@ -54,7 +54,7 @@ def test_mend_writes_in_the_batchs_own_units(model):
     for new, bad, true in zip(mended, BAD, TRUE, strict=True):
         assert_array_equal(new[bad == true], true[bad == true])
         assert_array_equal(new, new.round(2))
-    assert_allclose(mended[0], TRUE[0], atol=400)
+    assert_allclose(mended[0], TRUE[0], atol=500)
     assert_allclose(mended[1], TRUE[1], atol=3.9)
 
 

@@ -87,7 +87,7 @@ class Resamples:
     def joined(self, k: int) -> np.ndarray:
         """(R, n) drafts that are cut finer and joined again, which keeps rare groups that stand apart."""
         count = min(pieces(k), self.vectors.shape[2])
-        parts = self.cut(count).labels
+        parts = np.take_along_axis(self._spectral(count).numpy(), self.cells, 1)
         return np.stack([_joined(flows(self.judge.joint, labels, count), k)[labels] for labels in parts])
 
     def some(self) -> Self:

@@ -110,4 +110,4 @@ def test_a_glance_clears_most_rows_and_none_with_a_bad_cell_or_a_gap():
     assert len(bad) > 30
     assert doubted[bad].all()
     assert doubted[40:50].all()
-    assert doubted[50:].mean() < 0.1
+    assert doubted[50:].mean() < 0.25

@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import beta
+from scipy.special import beta, stdtr
 
 from viewmend.data.stored import stored
 from viewmend.detect.cells import digits
@@ -270,6 +270,9 @@ class Slips:
         side = np.where(away < 0, margins.below[at], margins.above[at])
         widths *= np.where(undone < 0, np.clip(margins.negatives[at] / 3, settings.first_negative, 1), 1)
         given_row = np.minimum(widths * student(scaled - centre, spread, settings.tails), 1)
+        # Where nothing is negative, values heap at 0: it stands for all that the row expects below it.
+        floor = np.flatnonzero((values == 0) & (margins.negatives[at] == 0))
+        given_row[0, floor] += stdtr(settings.tails, -centre[floor] / spread[floor])
         anywhere = widths * student(away, side, settings.tails)
         burst = widths[0] * student(away[0], side[0], settings.burst_tails)
         slipped = (1 - misses) * given_row[1:] + misses * anywhere[1:]

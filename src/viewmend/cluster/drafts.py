@@ -56,7 +56,7 @@ class Resamples:
         graph = links(np.arange(n), near[:, : max(3, 2 * widest // 3)], n)
         walk = sparse.csr_array(graph / graph.sum(1)[:, None])
         smooth = walk @ (walk @ points.numpy())
-        smooth = normalize(torch.from_numpy(smooth - smooth.mean(0))).numpy()
+        directions = normalize(torch.from_numpy(smooth - smooth.mean(0))).numpy()
 
         m = min(n, max(min(_CELLS, n // 3), 2 * most))
         count = max(2, min(count, count * _BUDGET // m))
@@ -68,7 +68,7 @@ class Resamples:
             cells = _cells(smooth, near, m, lots[r])
             members = sparse.csc_array((weights[r], cells, np.arange(n + 1)), (m, n))
             sizes = members.sum(1)
-            centres = members @ smooth / sizes[:, None]
+            centres = members @ directions / sizes[:, None]
             tree = linkage(torch.pdist(torch.from_numpy(centres)).numpy(), "ward")[:, :2].astype(np.intp)
             vectors = _eigenvectors(near[:, : reaches[r]], cells, weights[r], m)[:, :most]
             return cells, tree, sizes, centres, vectors, np.float32([flows(g, cells, m) for g in judge])
@@ -137,7 +137,7 @@ def _cells(points: np.ndarray, near: np.ndarray, m: int, lots: np.ndarray) -> np
     """(n,) each point's nearest of m seeds. A seed draws a lower lot than its neighbours, so they spread."""
     beaten = (lots[near[:, : max(2, len(points) // m)]] < lots[:, None]).sum(1)
     seeds = np.argsort(beaten + lots)[:m]
-    cells = (points @ points[seeds].T).argmax(1)
+    cells = (points @ points[seeds].T - np.square(points[seeds]).sum(1) / 2).argmax(1)
     cells[seeds] = np.arange(m)
     return cells
 

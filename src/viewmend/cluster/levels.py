@@ -42,13 +42,13 @@ def level(resamples: Resamples, k: int) -> Level:
 
 
 def climb(resamples: Resamples, most: int) -> dict[int, Level]:
-    """Try ever more clusters until the fit is well past its peak, then close in on the best score."""
+    """Try ever more clusters until fit and score are past their peaks, then close in on the best score."""
     levels: dict[int, Level] = {}
     best = 2
     for k in (k for k in _LADDER if k <= most):
         levels[k] = level(resamples, k)
         best = max(levels, key=lambda k: levels[k].score)
-        if k > 2 * max(_LEVELS, max(levels, key=lambda k: levels[k].fit)):
+        if k > max(2 * _LEVELS, 2 * max(levels, key=lambda k: levels[k].fit), _STEP * best):
             break
     while levels:
         below = max((k for k in levels if k < best), default=best)

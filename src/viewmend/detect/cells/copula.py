@@ -63,7 +63,7 @@ class Copula:
     @property
     def owners(self) -> np.ndarray:
         """The column that each score or indicator comes from."""
-        widths = np.where(self.categorical, [len(values) for values in self.values], 1)
+        widths = np.where(self.categorical, [len(values) for values in self.values], 1).astype(np.intp)
         return np.repeat(np.arange(len(widths)), widths)
 
     def encode(self, table: np.ndarray, columns: np.ndarray | None = None) -> np.ndarray:

@@ -59,7 +59,7 @@ def without_nan(matrix: Matrix) -> Matrix:
 
 
 def scale_columns(matrix: Matrix, factors: np.ndarray) -> Matrix:
-    return entrywise(matrix, lambda x: x * (factors if x.ndim == 2 else factors.take(matrix.indices)))  # type: ignore[union-attr]
+    return entrywise(matrix, lambda x: x * (factors if x.ndim == 2 else factors.take(matrix.indices)))
 
 
 def scale_rows(matrix: Matrix, factors: np.ndarray) -> Matrix:

@@ -38,7 +38,7 @@ def find_fills(table: np.ndarray, checked: np.ndarray) -> Repeated:
     suspects = [
         (j, value)
         for j in np.flatnonzero(checked).tolist()
-        for value in np.union1d(apart(*tallies[j], spiked[j]), off_scale(*tallies[j]))
+        for value in np.union1d(apart(tallies[j][0], tallies[j][1], spiked[j]), off_scale(*tallies[j]))
     ]
     rest = table.copy()
     for j, value in suspects:
